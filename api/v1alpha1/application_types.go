@@ -1,96 +1,143 @@
-/*
-Copyright 2026 The Hawser Authors.
-
-Licensed under the Apache License, Version 2.0 (the "License");
-you may not use this file except in compliance with the License.
-You may obtain a copy of the License at
-
-    http://www.apache.org/licenses/LICENSE-2.0
-
-Unless required by applicable law or agreed to in writing, software
-distributed under the License is distributed on an "AS IS" BASIS,
-WITHOUT WARRANTIES OR CONDITIONS OF ANY KIND, either express or implied.
-See the License for the specific language governing permissions and
-limitations under the License.
-*/
-
 package v1alpha1
 
-import (
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/runtime"
-)
+import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-// EDIT THIS FILE!  THIS IS SCAFFOLDING FOR YOU TO OWN!
-// NOTE: json tags are required.  Any new fields you add must have json tags for the fields to be serialized.
-
-// ApplicationSpec defines the desired state of Application
+// ApplicationSpec is Argo CD's, plus dependsOn and suspend.
 type ApplicationSpec struct {
-	// INSERT ADDITIONAL SPEC FIELDS - desired state of cluster
-	// Important: Run "make" to regenerate code after modifying this file
-	// The following markers will use OpenAPI v3 schema to validate the value
-	// More info: https://book.kubebuilder.io/reference/markers/crd-validation.html
+	// source says where the manifests come from.
+	Source *ApplicationSource `json:"source,omitempty"`
+	// sources are rendered together, and replace source.
+	Sources []ApplicationSource `json:"sources,omitempty"`
+	// sourceHydrator writes rendered manifests back to Git in Argo CD. Hawser does not.
+	SourceHydrator *SourceHydrator `json:"sourceHydrator,omitempty"`
 
-	// foo is an example field of Application. Edit application_types.go to remove/update
-	// +optional
-	Foo *string `json:"foo,omitempty"`
+	SyncSettings `json:",inline"`
+
+	// info holds notes for people, such as links and contacts.
+	Info []NameValue `json:"info,omitempty"`
 }
 
-// ApplicationStatus defines the observed state of Application.
+// AllSources returns sources if there are any, else source.
+func (s *ApplicationSpec) AllSources() []ApplicationSource {
+	if len(s.Sources) == 0 && s.Source != nil {
+		return []ApplicationSource{*s.Source}
+	}
+	return s.Sources
+}
+
+// SourceSet holds source for an Application that has one, and sources otherwise.
+type SourceSet struct {
+	// +kubebuilder:validation:Schemaless
+	// +kubebuilder:validation:Type=object
+	// +kubebuilder:pruning:PreserveUnknownFields
+	// +structType=atomic
+	Source *ApplicationSource `json:"source,omitempty"`
+	// +kubebuilder:validation:Schemaless
+	// +kubebuilder:pruning:PreserveUnknownFields
+	Sources []ApplicationSource `json:"sources,omitempty"`
+}
+
+// RevisionSet holds revision for an Application that has one source, and revisions otherwise.
+type RevisionSet struct {
+	Revision  string   `json:"revision,omitempty"`
+	Revisions []string `json:"revisions,omitempty"`
+}
+
+// ApplicationSyncStatus is the result of the last comparison.
+type ApplicationSyncStatus struct {
+	Status      SyncStatusCode `json:"status"`
+	RevisionSet `json:",inline"`
+	// +optional
+	ComparedTo ComparedTo `json:"comparedTo,omitzero"`
+}
+
+// ComparedTo is the spec that the last comparison used.
+// +structType=atomic
+type ComparedTo struct {
+	SourceSet         `json:",inline"`
+	Destination       ApplicationDestination      `json:"destination"`
+	IgnoreDifferences []ResourceIgnoreDifferences `json:"ignoreDifferences,omitempty"`
+}
+
+// OperationState is the running operation, or the last one.
+// +structType=atomic
+type OperationState struct {
+	OperationProgress `json:",inline"`
+	SyncResult        *SyncOperationResult `json:"syncResult,omitempty"`
+}
+
+// SyncOperationResult says what an operation deployed.
+type SyncOperationResult struct {
+	RevisionSet              `json:",inline"`
+	SourceSet                `json:",inline"`
+	Resources                []ResourceResult          `json:"resources,omitempty"`
+	ManagedNamespaceMetadata *ManagedNamespaceMetadata `json:"managedNamespaceMetadata,omitempty"`
+}
+
+// RevisionHistory is one whole sync that succeeded.
+type RevisionHistory struct {
+	Deployment  `json:",inline"`
+	RevisionSet `json:",inline"`
+	SourceSet   `json:",inline"`
+}
+
+// ApplicationStatus has Argo CD's shape, with kstatus conditions.
 type ApplicationStatus struct {
-	// INSERT ADDITIONAL STATUS FIELD - define observed state of cluster
-	// Important: Run "make" to regenerate code after modifying this file
+	CommonStatus `json:",inline"`
 
-	// For Kubernetes API conventions, see:
-	// https://github.com/kubernetes/community/blob/master/contributors/devel/sig-architecture/api-conventions.md#typical-status-properties
-
-	// conditions represent the current state of the Application resource.
-	// Each condition has a unique type and reflects the status of a specific aspect of the resource.
-	//
-	// Standard condition types include:
-	// - "Available": the resource is fully functional
-	// - "Progressing": the resource is being created or updated
-	// - "Degraded": the resource failed to reach or maintain its desired state
-	//
-	// The status of each condition is one of True, False, or Unknown.
-	// +listType=map
-	// +listMapKey=type
 	// +optional
-	Conditions []metav1.Condition `json:"conditions,omitempty"`
+	Sync ApplicationSyncStatus `json:"sync,omitzero"`
+	// +optional
+	Health HealthStatus `json:"health,omitzero"`
+	// resources lists the objects. A long list is cut, problems first.
+	Resources []ResourceStatus `json:"resources,omitempty"`
+	// resourceCount is the length of resources before it was cut.
+	ResourceCount  int32             `json:"resourceCount,omitempty"`
+	OperationState *OperationState   `json:"operationState,omitempty"`
+	History        []RevisionHistory `json:"history,omitempty"`
+	// +optional
+	Summary ApplicationSummary `json:"summary,omitzero"`
+
+	// reconciledAt is when this status last changed or a refresh ended. An idle Application is not written to.
+	ReconciledAt        *metav1.Time            `json:"reconciledAt,omitempty"`
+	SourceType          ApplicationSourceType   `json:"sourceType,omitempty"`
+	SourceTypes         []ApplicationSourceType `json:"sourceTypes,omitempty"`
+	ControllerNamespace string                  `json:"controllerNamespace,omitempty"`
+	// pendingRefresh identifies the refresh that is passing down the chain.
+	PendingRefresh string `json:"pendingRefresh,omitempty"`
 }
 
+// Application deploys what its sources say to one destination.
 // +kubebuilder:object:root=true
 // +kubebuilder:subresource:status
-
-// Application is the Schema for the applications API
+// +kubebuilder:resource:categories=hawser,shortName=app;apps
+// +kubebuilder:printcolumn:name="Sync",type=string,JSONPath=`.status.sync.status`
+// +kubebuilder:printcolumn:name="Health",type=string,JSONPath=`.status.health.status`
+// +kubebuilder:printcolumn:name="Ready",type=string,JSONPath=`.status.conditions[?(@.type=="Ready")].status`
+// +kubebuilder:printcolumn:name="Status",type=string,JSONPath=`.status.conditions[?(@.type=="Ready")].message`
+// +kubebuilder:printcolumn:name="Revision",type=string,JSONPath=`.status.sync.revision`,priority=1
+// +kubebuilder:printcolumn:name="Project",type=string,JSONPath=`.spec.project`,priority=1
+// +kubebuilder:printcolumn:name="Age",type=date,JSONPath=`.metadata.creationTimestamp`
 type Application struct {
 	metav1.TypeMeta `json:",inline"`
-
-	// metadata is a standard object metadata
 	// +optional
 	metav1.ObjectMeta `json:"metadata,omitzero"`
 
-	// spec defines the desired state of Application
-	// +required
 	Spec ApplicationSpec `json:"spec"`
-
-	// status defines the observed state of Application
+	// operation asks for a manual sync, and is removed when that ends.
+	Operation *Operation `json:"operation,omitempty"`
+	// +kubebuilder:default={observedGeneration:-1}
 	// +optional
 	Status ApplicationStatus `json:"status,omitzero"`
 }
 
-// +kubebuilder:object:root=true
+// Common returns the status fields that every kind has.
+func (a *Application) Common() *CommonStatus { return &a.Status.CommonStatus }
 
-// ApplicationList contains a list of Application
+// ApplicationList is a list of Applications.
+// +kubebuilder:object:root=true
 type ApplicationList struct {
 	metav1.TypeMeta `json:",inline"`
 	metav1.ListMeta `json:"metadata,omitzero"`
 	Items           []Application `json:"items"`
-}
-
-func init() {
-	SchemeBuilder.Register(func(s *runtime.Scheme) error {
-		s.AddKnownTypes(SchemeGroupVersion, &Application{}, &ApplicationList{})
-		return nil
-	})
 }

@@ -1,96 +1,187 @@
-/*
-Copyright 2026 The Hawser Authors.
-
-Licensed under the Apache License, Version 2.0 (the "License");
-you may not use this file except in compliance with the License.
-You may obtain a copy of the License at
-
-    http://www.apache.org/licenses/LICENSE-2.0
-
-Unless required by applicable law or agreed to in writing, software
-distributed under the License is distributed on an "AS IS" BASIS,
-WITHOUT WARRANTIES OR CONDITIONS OF ANY KIND, either express or implied.
-See the License for the specific language governing permissions and
-limitations under the License.
-*/
-
 package v1alpha1
 
 import (
+	"crypto/sha256"
+	"encoding/hex"
+	"encoding/json"
+
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/runtime"
 )
 
-// EDIT THIS FILE!  THIS IS SCAFFOLDING FOR YOU TO OWN!
-// NOTE: json tags are required.  Any new fields you add must have json tags for the fields to be serialized.
+// SourceReference names a source object in the namespace of the Render.
+type SourceReference struct {
+	// kind is Source, the default, or one of Flux's source kinds.
+	// +kubebuilder:validation:Enum=Source;GitRepository;OCIRepository;Bucket
+	// +optional
+	Kind string `json:"kind,omitempty"`
 
-// RenderSpec defines the desired state of Render
+	// +kubebuilder:validation:MinLength=1
+	Name string `json:"name"`
+}
+
+// IsFlux reports whether the reference names one of Flux's source kinds.
+func (r SourceReference) IsFlux() bool { return r.Kind != "" && r.Kind != "Source" }
+
+// RenderSource says how to render one source.
+type RenderSource struct {
+	// sourceRef names the object that fetches the files.
+	SourceRef SourceReference `json:"sourceRef"`
+
+	RenderOptions `json:",inline"`
+}
+
+// RenderSpec says what to render, and for where.
 type RenderSpec struct {
-	// INSERT ADDITIONAL SPEC FIELDS - desired state of cluster
-	// Important: Run "make" to regenerate code after modifying this file
-	// The following markers will use OpenAPI v3 schema to validate the value
-	// More info: https://book.kubebuilder.io/reference/markers/crd-validation.html
-
-	// foo is an example field of Render. Edit render_types.go to remove/update
+	// project must permit every source. Empty means "default".
 	// +optional
-	Foo *string `json:"foo,omitempty"`
+	Project string `json:"project,omitempty"`
+
+	// sources are rendered in order. Of two objects with one identity, the last wins.
+	// +kubebuilder:validation:MinItems=1
+	Sources []RenderSource `json:"sources"`
+
+	// destination gives templates their namespace and the cluster's capabilities.
+	// +optional
+	Destination ApplicationDestination `json:"destination,omitzero"`
 }
 
-// RenderStatus defines the observed state of Render.
+// Hash identifies the spec. A Sync that carries it waits for exactly this spec.
+func (s RenderSpec) Hash() string {
+	// The only error is raw JSON that is invalid, which the API server does not store.
+	encoded, _ := json.Marshal(s)
+	sum := sha256.Sum256(encoded)
+	return hex.EncodeToString(sum[:8])
+}
+
+// Recipe is all that determines a render. The same recipe gives the same manifests on any replica.
+type Recipe struct {
+	// namespace and name are those of the Render.
+	Namespace string `json:"namespace"`
+	Name      string `json:"name"`
+
+	Project string `json:"project"`
+
+	// +optional
+	Destination ApplicationDestination `json:"destination,omitzero"`
+
+	Sources []RecipeSource `json:"sources"`
+
+	// inputs are what the render read from outside its sources.
+	// +optional
+	Inputs []ExternalInput `json:"inputs,omitempty"`
+}
+
+// Revisions returns the resolved revision of each source, in order.
+func (r *Recipe) Revisions() []string {
+	revisions := make([]string, len(r.Sources))
+	for i := range r.Sources {
+		revisions[i] = r.Sources[i].Revision
+	}
+	return revisions
+}
+
+// RecipeSource is one source at a resolved revision, with its tool options.
+type RecipeSource struct {
+	ApplicationSource `json:",inline"`
+
+	// revision is the commit, chart version or OCI digest that targetRevision resolved to.
+	Revision string `json:"revision"`
+
+	// digest identifies the content at that revision.
+	// +optional
+	Digest string `json:"digest,omitempty"`
+
+	// flux names the Flux object that serves the content, if one does.
+	// +optional
+	Flux *SourceReference `json:"flux,omitempty"`
+}
+
+// ExternalInput is something outside the sources that a render read. It never holds the content.
+type ExternalInput struct {
+	// kind says what was read, such as a remote base or the destination's APIs.
+	Kind string `json:"kind"`
+
+	// reference says which one.
+	Reference string `json:"reference"`
+
+	// revision is what the reference resolved to.
+	// +optional
+	Revision string `json:"revision,omitempty"`
+
+	// +optional
+	Digest string `json:"digest,omitempty"`
+}
+
+// RenderStatus describes the last good render. It stays through a failed one.
 type RenderStatus struct {
-	// INSERT ADDITIONAL STATUS FIELD - define observed state of cluster
-	// Important: Run "make" to regenerate code after modifying this file
+	CommonStatus `json:",inline"`
 
-	// For Kubernetes API conventions, see:
-	// https://github.com/kubernetes/community/blob/master/contributors/devel/sig-architecture/api-conventions.md#typical-status-properties
-
-	// conditions represent the current state of the Render resource.
-	// Each condition has a unique type and reflects the status of a specific aspect of the resource.
-	//
-	// Standard condition types include:
-	// - "Available": the resource is fully functional
-	// - "Progressing": the resource is being created or updated
-	// - "Degraded": the resource failed to reach or maintain its desired state
-	//
-	// The status of each condition is one of True, False, or Unknown.
-	// +listType=map
-	// +listMapKey=type
+	// specHash is the hash of the spec that recipe was made from.
 	// +optional
-	Conditions []metav1.Condition `json:"conditions,omitempty"`
+	SpecHash string `json:"specHash,omitempty"`
+
+	// recipe rebuilds the manifests.
+	// +kubebuilder:validation:Schemaless
+	// +kubebuilder:validation:Type=object
+	// +kubebuilder:pruning:PreserveUnknownFields
+	// +structType=atomic
+	// +optional
+	Recipe *Recipe `json:"recipe,omitempty"`
+
+	// inputDigest covers the recipe and the files that were read, but not the commit itself.
+	// +optional
+	InputDigest string `json:"inputDigest,omitempty"`
+
+	// manifestDigest covers the rendered objects, less their volatile fields.
+	// +optional
+	ManifestDigest string `json:"manifestDigest,omitempty"`
+
+	// objectCount is the number of rendered objects.
+	// +optional
+	ObjectCount *int32 `json:"objectCount,omitempty"`
+
+	// sourceTypes names the tool that rendered each source.
+	// +optional
+	SourceTypes []ApplicationSourceType `json:"sourceTypes,omitempty"`
+
+	// brokenSince holds the revision of each source at which rendering first failed.
+	// It is absent while the Render is Ready.
+	// +optional
+	BrokenSince []string `json:"brokenSince,omitempty"`
+
+	// lastHandledRefresh is the last value of the hawser.dev/refresh annotation that was acted on.
+	// +optional
+	LastHandledRefresh string `json:"lastHandledRefresh,omitempty"`
 }
 
+// Render turns sources into manifests.
 // +kubebuilder:object:root=true
 // +kubebuilder:subresource:status
-
-// Render is the Schema for the renders API
+// +kubebuilder:resource:categories=hawser
+// +kubebuilder:printcolumn:name="Objects",type=integer,JSONPath=`.status.objectCount`
+// +kubebuilder:printcolumn:name="Ready",type=string,JSONPath=`.status.conditions[?(@.type=="Ready")].status`
+// +kubebuilder:printcolumn:name="Status",type=string,JSONPath=`.status.conditions[?(@.type=="Ready")].message`
+// +kubebuilder:printcolumn:name="Source",type=string,JSONPath=`.spec.sources[0].sourceRef.name`,priority=1
+// +kubebuilder:printcolumn:name="Path",type=string,JSONPath=`.spec.sources[0].path`,priority=1
+// +kubebuilder:printcolumn:name="Age",type=date,JSONPath=`.metadata.creationTimestamp`
 type Render struct {
 	metav1.TypeMeta `json:",inline"`
-
-	// metadata is a standard object metadata
 	// +optional
 	metav1.ObjectMeta `json:"metadata,omitzero"`
 
-	// spec defines the desired state of Render
-	// +required
 	Spec RenderSpec `json:"spec"`
-
-	// status defines the observed state of Render
+	// +kubebuilder:default={observedGeneration:-1}
 	// +optional
 	Status RenderStatus `json:"status,omitzero"`
 }
 
-// +kubebuilder:object:root=true
+// Common returns the status fields that every kind has.
+func (r *Render) Common() *CommonStatus { return &r.Status.CommonStatus }
 
-// RenderList contains a list of Render
+// RenderList is a list of Renders.
+// +kubebuilder:object:root=true
 type RenderList struct {
 	metav1.TypeMeta `json:",inline"`
 	metav1.ListMeta `json:"metadata,omitzero"`
 	Items           []Render `json:"items"`
-}
-
-func init() {
-	SchemeBuilder.Register(func(s *runtime.Scheme) error {
-		s.AddKnownTypes(SchemeGroupVersion, &Render{}, &RenderList{})
-		return nil
-	})
 }

@@ -1,96 +1,123 @@
-/*
-Copyright 2026 The Hawser Authors.
-
-Licensed under the Apache License, Version 2.0 (the "License");
-you may not use this file except in compliance with the License.
-You may obtain a copy of the License at
-
-    http://www.apache.org/licenses/LICENSE-2.0
-
-Unless required by applicable law or agreed to in writing, software
-distributed under the License is distributed on an "AS IS" BASIS,
-WITHOUT WARRANTIES OR CONDITIONS OF ANY KIND, either express or implied.
-See the License for the specific language governing permissions and
-limitations under the License.
-*/
-
 package v1alpha1
 
 import (
+	"strings"
+
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/runtime"
 )
 
-// EDIT THIS FILE!  THIS IS SCAFFOLDING FOR YOU TO OWN!
-// NOTE: json tags are required.  Any new fields you add must have json tags for the fields to be serialized.
+// SourceType says what kind of server a Source reads from.
+type SourceType string
 
-// SourceSpec defines the desired state of Source
+// The types of Source.
+const (
+	SourceTypeGit  SourceType = "Git"
+	SourceTypeHelm SourceType = "Helm"
+	SourceTypeOCI  SourceType = "OCI"
+)
+
+// SourceLocation says what to fetch.
+type SourceLocation struct {
+	// url is a Git repository, a Helm repository (with chart) or an oci:// artifact.
+	// +kubebuilder:validation:MinLength=1
+	URL string `json:"url"`
+
+	// revision is a branch, tag, commit, version or semver range. Empty means HEAD.
+	// +optional
+	Revision string `json:"revision,omitempty"`
+
+	// tagPrefix limits a semver range to the tags that start with it.
+	// +optional
+	TagPrefix string `json:"tagPrefix,omitempty"`
+
+	// chart is the name of a chart in the Helm repository at url.
+	// +optional
+	Chart string `json:"chart,omitempty"`
+}
+
+// Type tells the kind of server from the URL and the chart, as Argo CD does.
+func (l SourceLocation) Type() SourceType {
+	switch {
+	case strings.HasPrefix(l.URL, "oci://"):
+		return SourceTypeOCI
+	case l.Chart != "":
+		return SourceTypeHelm
+	default:
+		return SourceTypeGit
+	}
+}
+
+// SourceSpec says what to fetch, and for which project.
 type SourceSpec struct {
-	// INSERT ADDITIONAL SPEC FIELDS - desired state of cluster
-	// Important: Run "make" to regenerate code after modifying this file
-	// The following markers will use OpenAPI v3 schema to validate the value
-	// More info: https://book.kubebuilder.io/reference/markers/crd-validation.html
-
-	// foo is an example field of Source. Edit source_types.go to remove/update
+	// project must permit the url, and chooses the credentials. Empty means "default".
 	// +optional
-	Foo *string `json:"foo,omitempty"`
+	Project string `json:"project,omitempty"`
+
+	SourceLocation `json:",inline"`
+
+	// interval is the time between polls, such as "1m". It defaults to the
+	// timeout.reconciliation setting.
+	// +kubebuilder:validation:Type=string
+	// +kubebuilder:validation:Pattern=`^([0-9]{1,5}(\.[0-9]+)?(ms|s|m|h)){1,4}$`
+	// +optional
+	Interval *metav1.Duration `json:"interval,omitempty"`
 }
 
-// SourceStatus defines the observed state of Source.
+// Artifact is one fetched, immutable revision.
+type Artifact struct {
+	// revision is the commit, chart version or OCI digest.
+	Revision string `json:"revision"`
+
+	// digest identifies the content.
+	Digest string `json:"digest"`
+
+	// ref is the branch or tag that led to the revision.
+	// +optional
+	Ref string `json:"ref,omitempty"`
+}
+
+// SourceStatus says what was fetched.
 type SourceStatus struct {
-	// INSERT ADDITIONAL STATUS FIELD - define observed state of cluster
-	// Important: Run "make" to regenerate code after modifying this file
+	CommonStatus `json:",inline"`
 
-	// For Kubernetes API conventions, see:
-	// https://github.com/kubernetes/community/blob/master/contributors/devel/sig-architecture/api-conventions.md#typical-status-properties
-
-	// conditions represent the current state of the Source resource.
-	// Each condition has a unique type and reflects the status of a specific aspect of the resource.
-	//
-	// Standard condition types include:
-	// - "Available": the resource is fully functional
-	// - "Progressing": the resource is being created or updated
-	// - "Degraded": the resource failed to reach or maintain its desired state
-	//
-	// The status of each condition is one of True, False, or Unknown.
-	// +listType=map
-	// +listMapKey=type
+	// artifact is the stored revision. It stays through a failed poll, and is absent
+	// while the manager holds no copy.
 	// +optional
-	Conditions []metav1.Condition `json:"conditions,omitempty"`
+	Artifact *Artifact `json:"artifact,omitempty"`
+
+	// lastHandledRefresh is the last value of the hawser.dev/refresh annotation that was acted on.
+	// +optional
+	LastHandledRefresh string `json:"lastHandledRefresh,omitempty"`
 }
 
+// Source resolves a Git, Helm or OCI reference and fetches it.
 // +kubebuilder:object:root=true
 // +kubebuilder:subresource:status
-
-// Source is the Schema for the sources API
+// +kubebuilder:resource:categories=hawser
+// +kubebuilder:printcolumn:name="URL",type=string,JSONPath=`.spec.url`
+// +kubebuilder:printcolumn:name="Ready",type=string,JSONPath=`.status.conditions[?(@.type=="Ready")].status`
+// +kubebuilder:printcolumn:name="Status",type=string,JSONPath=`.status.conditions[?(@.type=="Ready")].message`
+// +kubebuilder:printcolumn:name="Revision",type=string,JSONPath=`.status.artifact.revision`,priority=1
+// +kubebuilder:printcolumn:name="Project",type=string,JSONPath=`.spec.project`,priority=1
+// +kubebuilder:printcolumn:name="Age",type=date,JSONPath=`.metadata.creationTimestamp`
 type Source struct {
 	metav1.TypeMeta `json:",inline"`
-
-	// metadata is a standard object metadata
 	// +optional
 	metav1.ObjectMeta `json:"metadata,omitzero"`
 
-	// spec defines the desired state of Source
-	// +required
 	Spec SourceSpec `json:"spec"`
-
-	// status defines the observed state of Source
+	// +kubebuilder:default={observedGeneration:-1}
 	// +optional
 	Status SourceStatus `json:"status,omitzero"`
 }
 
-// +kubebuilder:object:root=true
+// Common returns the status fields that every kind has.
+func (s *Source) Common() *CommonStatus { return &s.Status.CommonStatus }
 
-// SourceList contains a list of Source
+// SourceList is a list of Sources.
+// +kubebuilder:object:root=true
 type SourceList struct {
 	metav1.TypeMeta `json:",inline"`
 	metav1.ListMeta `json:"metadata,omitzero"`
 	Items           []Source `json:"items"`
-}
-
-func init() {
-	SchemeBuilder.Register(func(s *runtime.Scheme) error {
-		s.AddKnownTypes(SchemeGroupVersion, &Source{}, &SourceList{})
-		return nil
-	})
 }

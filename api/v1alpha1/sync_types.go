@@ -1,96 +1,109 @@
-/*
-Copyright 2026 The Hawser Authors.
-
-Licensed under the Apache License, Version 2.0 (the "License");
-you may not use this file except in compliance with the License.
-You may obtain a copy of the License at
-
-    http://www.apache.org/licenses/LICENSE-2.0
-
-Unless required by applicable law or agreed to in writing, software
-distributed under the License is distributed on an "AS IS" BASIS,
-WITHOUT WARRANTIES OR CONDITIONS OF ANY KIND, either express or implied.
-See the License for the specific language governing permissions and
-limitations under the License.
-*/
-
 package v1alpha1
 
-import (
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/runtime"
+import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+// Reasons of the Ready condition of a Sync and its Application.
+const (
+	ReasonRenderNotReady = "RenderNotReady"
+	// ReasonAwaitingSync says that objects differ and only a person will sync them.
+	ReasonAwaitingSync       = "AwaitingSync"
+	ReasonSuspended          = "Suspended"
+	ReasonRolledBack         = "RolledBack"
+	ReasonDependencyNotReady = "DependencyNotReady"
+	ReasonDependencyCycle    = "DependencyCycle"
+	ReasonUnknownCluster     = "UnknownCluster"
+	ReasonUnknownKind        = "UnknownKind"
+	ReasonInvalidManifest    = "InvalidManifest"
+	ReasonComparisonFailed   = "ComparisonFailed"
+	ReasonSharedResource     = "SharedResource"
+	ReasonFieldConflict      = "FieldConflict"
+	ReasonSyncing            = "Syncing"
+	ReasonSyncFailed         = "SyncFailed"
+	ReasonDegraded           = "Degraded"
+	ReasonDeleting           = "Deleting"
+	ReasonDeletionHeld       = "DeletionHeld"
 )
 
-// EDIT THIS FILE!  THIS IS SCAFFOLDING FOR YOU TO OWN!
-// NOTE: json tags are required.  Any new fields you add must have json tags for the fields to be serialized.
+// RenderReference names the Render of a Sync.
+type RenderReference struct {
+	// name is a Render in this namespace.
+	// +kubebuilder:validation:MinLength=1
+	Name string `json:"name"`
 
-// SyncSpec defines the desired state of Sync
+	// specHash is the fence: nothing starts until the Render is Ready with this status.specHash.
+	// If it is empty, the Render's current spec will do.
+	SpecHash string `json:"specHash,omitempty"`
+}
+
+// DeletionPolicy says what becomes of the deployed objects when their Sync is deleted.
+// +kubebuilder:validation:Enum=Orphan;Foreground;Background
+type DeletionPolicy string
+
+// The deletion policies.
+const (
+	DeletionOrphan     DeletionPolicy = "Orphan"
+	DeletionForeground DeletionPolicy = "Foreground"
+	DeletionBackground DeletionPolicy = "Background"
+)
+
+// OperationRequest is an operation with an identity, so that it runs once.
+type OperationRequest struct {
+	// id is any text. A new id is a new request.
+	// +kubebuilder:validation:MinLength=1
+	ID string `json:"id"`
+
+	Operation `json:",inline"`
+}
+
+// SyncSpec says which manifests go where, and when.
 type SyncSpec struct {
-	// INSERT ADDITIONAL SPEC FIELDS - desired state of cluster
-	// Important: Run "make" to regenerate code after modifying this file
-	// The following markers will use OpenAPI v3 schema to validate the value
-	// More info: https://book.kubebuilder.io/reference/markers/crd-validation.html
+	RenderRef RenderReference `json:"renderRef"`
 
-	// foo is an example field of Sync. Edit sync_types.go to remove/update
-	// +optional
-	Foo *string `json:"foo,omitempty"`
+	SyncSettings `json:",inline"`
+
+	// operation asks for a manual sync.
+	Operation *OperationRequest `json:"operation,omitempty"`
+
+	// terminate stops the operation whose status.operation.number this is.
+	Terminate int64 `json:"terminate,omitempty"`
+
+	// deletionPolicy is Orphan, the default, which leaves the objects running, or the
+	// propagation with which they are deleted.
+	DeletionPolicy DeletionPolicy `json:"deletionPolicy,omitempty"`
+
+	// guardDeletion puts the cascade under the deletion guard, as for one that no person started.
+	GuardDeletion bool `json:"guardDeletion,omitempty"`
 }
 
-// SyncStatus defines the observed state of Sync.
-type SyncStatus struct {
-	// INSERT ADDITIONAL STATUS FIELD - define observed state of cluster
-	// Important: Run "make" to regenerate code after modifying this file
-
-	// For Kubernetes API conventions, see:
-	// https://github.com/kubernetes/community/blob/master/contributors/devel/sig-architecture/api-conventions.md#typical-status-properties
-
-	// conditions represent the current state of the Sync resource.
-	// Each condition has a unique type and reflects the status of a specific aspect of the resource.
-	//
-	// Standard condition types include:
-	// - "Available": the resource is fully functional
-	// - "Progressing": the resource is being created or updated
-	// - "Degraded": the resource failed to reach or maintain its desired state
-	//
-	// The status of each condition is one of True, False, or Unknown.
-	// +listType=map
-	// +listMapKey=type
-	// +optional
-	Conditions []metav1.Condition `json:"conditions,omitempty"`
-}
-
+// Sync compares a Render's manifests with a cluster, and applies and prunes them.
 // +kubebuilder:object:root=true
 // +kubebuilder:subresource:status
-
-// Sync is the Schema for the syncs API
+// +kubebuilder:resource:categories=hawser
+// +kubebuilder:printcolumn:name="Sync",type=string,JSONPath=`.status.sync`
+// +kubebuilder:printcolumn:name="Health",type=string,JSONPath=`.status.health.status`
+// +kubebuilder:printcolumn:name="Ready",type=string,JSONPath=`.status.conditions[?(@.type=="Ready")].status`
+// +kubebuilder:printcolumn:name="Status",type=string,JSONPath=`.status.conditions[?(@.type=="Ready")].message`
+// +kubebuilder:printcolumn:name="Operation",type=string,JSONPath=`.status.operation.phase`,priority=1
+// +kubebuilder:printcolumn:name="Destination",type=string,JSONPath=`.spec.destination.namespace`,priority=1
+// +kubebuilder:printcolumn:name="Age",type=date,JSONPath=`.metadata.creationTimestamp`
 type Sync struct {
 	metav1.TypeMeta `json:",inline"`
-
-	// metadata is a standard object metadata
 	// +optional
 	metav1.ObjectMeta `json:"metadata,omitzero"`
 
-	// spec defines the desired state of Sync
-	// +required
 	Spec SyncSpec `json:"spec"`
-
-	// status defines the observed state of Sync
+	// +kubebuilder:default={observedGeneration:-1}
 	// +optional
 	Status SyncStatus `json:"status,omitzero"`
 }
 
-// +kubebuilder:object:root=true
+// Common returns the status fields that every kind has.
+func (s *Sync) Common() *CommonStatus { return &s.Status.CommonStatus }
 
-// SyncList contains a list of Sync
+// SyncList is a list of Syncs.
+// +kubebuilder:object:root=true
 type SyncList struct {
 	metav1.TypeMeta `json:",inline"`
 	metav1.ListMeta `json:"metadata,omitzero"`
 	Items           []Sync `json:"items"`
-}
-
-func init() {
-	SchemeBuilder.Register(func(s *runtime.Scheme) error {
-		s.AddKnownTypes(SchemeGroupVersion, &Sync{}, &SyncList{})
-		return nil
-	})
 }

@@ -1,0 +1,166 @@
+package v1alpha1
+
+import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+// Operation asks for one sync.
+type Operation struct {
+	// sync says what to sync. An empty one syncs everything to the current revision.
+	Sync *SyncOperation `json:"sync,omitempty"`
+	// +optional
+	InitiatedBy OperationInitiator `json:"initiatedBy,omitzero"`
+	// info holds notes for people, such as a reason.
+	Info []NameValue `json:"info,omitempty"`
+	// retry says how a failure is repeated. By default it is not.
+	// +optional
+	Retry RetryStrategy `json:"retry,omitzero"`
+}
+
+// OperationInitiator says who asked for an operation.
+type OperationInitiator struct {
+	Username  string `json:"username,omitempty"`
+	Automated bool   `json:"automated,omitempty"`
+}
+
+// SyncOperation says what one sync covers.
+type SyncOperation struct {
+	// revision replaces the source's targetRevision for this sync.
+	Revision string `json:"revision,omitempty"`
+	// revisions replace the targetRevision of each source, by position.
+	Revisions []string `json:"revisions,omitempty"`
+	// source replaces the source for this sync.
+	Source *ApplicationSource `json:"source,omitempty"`
+	// sources replace the sources for this sync.
+	Sources []ApplicationSource `json:"sources,omitempty"`
+	// rollbackTo is the id of the history entry to deploy again. A rollback runs no hooks.
+	RollbackTo *int64 `json:"rollbackTo,omitempty"`
+	// manifests replace the rendered manifests in Argo CD. Hawser refuses them.
+	Manifests []string `json:"manifests,omitempty"`
+
+	// resources limit the sync to these objects. Such a sync runs no hooks and enters no history.
+	Resources []SyncOperationResource `json:"resources,omitempty"`
+	// prune deletes objects that left the manifests.
+	Prune bool `json:"prune,omitempty"`
+	// dryRun checks the objects with the API server and writes nothing.
+	DryRun bool `json:"dryRun,omitempty"`
+	// syncOptions are added to those of the sync policy, and win over them.
+	SyncOptions  []string      `json:"syncOptions,omitempty"`
+	SyncStrategy *SyncStrategy `json:"syncStrategy,omitempty"`
+	// autoHealAttemptsCount is set by Hawser on a self-heal: the repairs in a row so far.
+	SelfHealAttemptsCount int64 `json:"autoHealAttemptsCount,omitempty"`
+}
+
+// SyncOperationResource names one object of a partial sync.
+type SyncOperationResource struct {
+	Group string `json:"group,omitempty"`
+	Kind  string `json:"kind"`
+	Name  string `json:"name"`
+	// namespace, if empty, matches any.
+	Namespace string `json:"namespace,omitempty"`
+}
+
+// SyncStrategy says whether hooks run.
+type SyncStrategy struct {
+	// apply syncs without hooks.
+	Apply *SyncStrategyOptions `json:"apply,omitempty"`
+	// hook syncs with hooks, and is the default.
+	Hook *SyncStrategyOptions `json:"hook,omitempty"`
+}
+
+// SyncStrategyOptions tunes a strategy.
+type SyncStrategyOptions struct {
+	// force recreates an object when the server refuses to change an immutable field.
+	Force bool `json:"force,omitempty"`
+}
+
+// OperationPhase is the state of an operation or a hook.
+type OperationPhase string
+
+// The phases of an operation.
+const (
+	OperationRunning     OperationPhase = "Running"
+	OperationTerminating OperationPhase = "Terminating"
+	OperationSucceeded   OperationPhase = "Succeeded"
+	OperationFailed      OperationPhase = "Failed"
+	// OperationError ends an operation that could not start.
+	OperationError OperationPhase = "Error"
+)
+
+// Completed reports whether the phase is final.
+func (p OperationPhase) Completed() bool {
+	return p == OperationSucceeded || p == OperationFailed || p == OperationError
+}
+
+// SyncPhase is a part of an operation. Each runs its waves in order.
+type SyncPhase string
+
+// The phases of a sync, then those of a deletion.
+const (
+	PhasePreSync SyncPhase = "PreSync"
+	PhaseSync    SyncPhase = "Sync"
+	// PhasePruneLast prunes once everything is applied and healthy.
+	PhasePruneLast  SyncPhase = "PruneLast"
+	PhasePostSync   SyncPhase = "PostSync"
+	PhaseSyncFail   SyncPhase = "SyncFail"
+	PhasePreDelete  SyncPhase = "PreDelete"
+	PhaseDelete     SyncPhase = "Delete"
+	PhasePostDelete SyncPhase = "PostDelete"
+)
+
+// ResultCode says what an operation did to an object.
+type ResultCode string
+
+// The results for one object.
+const (
+	ResultSynced       ResultCode = "Synced"
+	ResultSyncFailed   ResultCode = "SyncFailed"
+	ResultPruned       ResultCode = "Pruned"
+	ResultPruneSkipped ResultCode = "PruneSkipped"
+)
+
+// ObjectReference names an object in the destination.
+type ObjectReference struct {
+	Group     string `json:"group,omitempty"`
+	Version   string `json:"version,omitempty"`
+	Kind      string `json:"kind"`
+	Namespace string `json:"namespace,omitempty"`
+	Name      string `json:"name"`
+}
+
+// ResourceResult says what an operation did to one object.
+type ResourceResult struct {
+	ObjectReference `json:",inline"`
+
+	Status    ResultCode `json:"status,omitempty"`
+	Message   string     `json:"message,omitempty"`
+	SyncPhase SyncPhase  `json:"syncPhase,omitempty"`
+	// hookType is set on a hook: the phase that it ran in.
+	HookType  SyncPhase      `json:"hookType,omitempty"`
+	HookPhase OperationPhase `json:"hookPhase,omitempty"`
+	Images    []string       `json:"images,omitempty"`
+}
+
+// OperationProgress is how far an operation has come.
+type OperationProgress struct {
+	// operation is what was asked for.
+	// +kubebuilder:validation:Schemaless
+	// +kubebuilder:validation:Type=object
+	// +kubebuilder:pruning:PreserveUnknownFields
+	// +structType=atomic
+	Operation Operation `json:"operation"`
+
+	Phase      OperationPhase `json:"phase"`
+	Message    string         `json:"message,omitempty"`
+	StartedAt  metav1.Time    `json:"startedAt"`
+	FinishedAt *metav1.Time   `json:"finishedAt,omitempty"`
+	RetryCount int64          `json:"retryCount,omitempty"`
+}
+
+// Deployment says when a sync in the history ran, and who asked for it.
+type Deployment struct {
+	// id counts from 0, and is what rollbackTo takes.
+	ID              int64        `json:"id"`
+	DeployStartedAt *metav1.Time `json:"deployStartedAt,omitempty"`
+	DeployedAt      metav1.Time  `json:"deployedAt"`
+	// +optional
+	InitiatedBy OperationInitiator `json:"initiatedBy,omitzero"`
+}

@@ -1,0 +1,100 @@
+package v1alpha1
+
+// ApplicationDestination is a cluster, by server or by name, and a namespace in it.
+type ApplicationDestination struct {
+	// server is the URL of the cluster. https://kubernetes.default.svc is the manager's own.
+	Server string `json:"server,omitempty"`
+	// name is the name of the cluster, instead of server. "in-cluster" is the manager's own.
+	Name string `json:"name,omitempty"`
+	// namespace is given to namespaced objects that name none.
+	Namespace string `json:"namespace,omitempty"`
+}
+
+// SyncSettings are the fields that an Application hands to its Sync unchanged.
+type SyncSettings struct {
+	// project bounds the sources, destinations and kinds. Empty means "default".
+	Project string `json:"project,omitempty"`
+	// destination is where the objects go.
+	Destination ApplicationDestination `json:"destination"`
+	// syncPolicy says when and how to sync. With none, only an operation starts a sync.
+	SyncPolicy *SyncPolicy `json:"syncPolicy,omitempty"`
+	// ignoreDifferences names fields whose live values are not drift.
+	IgnoreDifferences []ResourceIgnoreDifferences `json:"ignoreDifferences,omitempty"`
+	// revisionHistoryLimit is the number of syncs to remember. It defaults to 10.
+	RevisionHistoryLimit *int64 `json:"revisionHistoryLimit,omitempty"`
+	// dependsOn names Applications or Syncs in this namespace. A sync starts only while they are ready.
+	DependsOn []Dependency `json:"dependsOn,omitempty"`
+	// suspend keeps comparing, but stops every write to the destination.
+	Suspend bool `json:"suspend,omitempty"`
+}
+
+// Dependency names an Application or Sync.
+type Dependency struct {
+	// +kubebuilder:validation:MinLength=1
+	Name string `json:"name"`
+}
+
+// SyncPolicy says when and how to sync.
+type SyncPolicy struct {
+	// automated syncs whenever the manifests change.
+	Automated *SyncPolicyAutomated `json:"automated,omitempty"`
+	// syncOptions are of the form Name=value, such as CreateNamespace=true.
+	SyncOptions []string `json:"syncOptions,omitempty"`
+	// retry says how a failed automated sync is repeated. It defaults to 5 retries.
+	Retry *RetryStrategy `json:"retry,omitempty"`
+	// managedNamespaceMetadata is put on the destination namespace. It needs CreateNamespace=true.
+	ManagedNamespaceMetadata *ManagedNamespaceMetadata `json:"managedNamespaceMetadata,omitempty"`
+}
+
+// SyncPolicyAutomated says what an automated sync may do.
+type SyncPolicyAutomated struct {
+	// enabled turns automation off when it is false. It defaults to true.
+	Enabled *bool `json:"enabled,omitempty"`
+	// prune deletes objects that left the manifests.
+	Prune *bool `json:"prune,omitempty"`
+	// selfHeal undoes changes made in the cluster.
+	SelfHeal *bool `json:"selfHeal,omitempty"`
+	// allowEmpty lets a prune delete every object.
+	AllowEmpty *bool `json:"allowEmpty,omitempty"`
+}
+
+// ManagedNamespaceMetadata holds labels and annotations for a namespace.
+type ManagedNamespaceMetadata struct {
+	Labels      map[string]string `json:"labels,omitempty"`
+	Annotations map[string]string `json:"annotations,omitempty"`
+}
+
+// RetryStrategy says how a failed sync is repeated.
+type RetryStrategy struct {
+	// limit is the number of retries. A negative one is unlimited.
+	Limit   int64    `json:"limit,omitempty"`
+	Backoff *Backoff `json:"backoff,omitempty"`
+	// refresh makes a retry of a manual sync take the newest revision. An automated one always does.
+	Refresh bool `json:"refresh,omitempty"`
+}
+
+// Backoff spaces retries out. A duration with no unit is in seconds.
+type Backoff struct {
+	// duration is the first wait. It defaults to 5s.
+	Duration string `json:"duration,omitempty"`
+	// factor multiplies each later wait. It defaults to 2.
+	Factor *int64 `json:"factor,omitempty"`
+	// maxDuration is the longest wait. It defaults to 3m.
+	MaxDuration string `json:"maxDuration,omitempty"`
+}
+
+// ResourceIgnoreDifferences names fields to leave out of the comparison.
+type ResourceIgnoreDifferences struct {
+	// group is a glob. Empty means the core group.
+	Group string `json:"group,omitempty"`
+	// kind is a glob.
+	Kind      string `json:"kind"`
+	Name      string `json:"name,omitempty"`
+	Namespace string `json:"namespace,omitempty"`
+	// jsonPointers are paths such as /spec/replicas.
+	JSONPointers []string `json:"jsonPointers,omitempty"`
+	// jqPathExpressions are paths such as .webhooks[].clientConfig.caBundle.
+	JQPathExpressions []string `json:"jqPathExpressions,omitempty"`
+	// managedFieldsManagers are field managers whose fields are all left out.
+	ManagedFieldsManagers []string `json:"managedFieldsManagers,omitempty"`
+}

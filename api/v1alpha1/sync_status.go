@@ -1,0 +1,277 @@
+package v1alpha1
+
+import (
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+)
+
+// SyncStatusCode says whether the cluster equals the manifests.
+type SyncStatusCode string
+
+// The results of a comparison.
+const (
+	Synced      SyncStatusCode = "Synced"
+	OutOfSync   SyncStatusCode = "OutOfSync"
+	SyncUnknown SyncStatusCode = "Unknown"
+)
+
+// HealthStatusCode says whether an object works.
+type HealthStatusCode string
+
+// The health states, from best to worst.
+const (
+	HealthHealthy     HealthStatusCode = "Healthy"
+	HealthSuspended   HealthStatusCode = "Suspended"
+	HealthProgressing HealthStatusCode = "Progressing"
+	HealthMissing     HealthStatusCode = "Missing"
+	HealthDegraded    HealthStatusCode = "Degraded"
+	HealthUnknown     HealthStatusCode = "Unknown"
+)
+
+// HealthStatus is the health of one object, or the worst of many.
+type HealthStatus struct {
+	Status             HealthStatusCode `json:"status,omitempty"`
+	Message            string           `json:"message,omitempty"`
+	LastTransitionTime *metav1.Time     `json:"lastTransitionTime,omitempty"`
+}
+
+// ResourceStatus is the state of one object.
+type ResourceStatus struct {
+	ObjectReference `json:",inline"`
+
+	Status SyncStatusCode `json:"status,omitempty"`
+	// message says which fields differ, or why the object is not applied or pruned.
+	Message                      string        `json:"message,omitempty"`
+	Health                       *HealthStatus `json:"health,omitempty"`
+	Hook                         bool          `json:"hook,omitempty"`
+	SyncWave                     int64         `json:"syncWave,omitempty"`
+	RequiresPruning              bool          `json:"requiresPruning,omitempty"`
+	RequiresDeletionConfirmation bool          `json:"requiresDeletionConfirmation,omitempty"`
+}
+
+// ApplicationSummary gathers facts from the deployed objects.
+type ApplicationSummary struct {
+	Images       []string `json:"images,omitempty"`
+	ExternalURLs []string `json:"externalURLs,omitempty"`
+	IsAppOfApps  bool     `json:"isAppOfApps,omitempty"`
+}
+
+// SyncStatus holds the inventory, the operation and the last comparison.
+type SyncStatus struct {
+	CommonStatus `json:",inline"`
+
+	// sync is Synced, OutOfSync or Unknown.
+	Sync SyncStatusCode `json:"sync,omitempty"`
+	// +optional
+	Health HealthStatus `json:"health,omitzero"`
+	// comparedDigest is the Render's manifestDigest that this status answers.
+	ComparedDigest string `json:"comparedDigest,omitempty"`
+
+	// resources lists the objects. A long list is cut, problems first.
+	Resources []ResourceStatus `json:"resources,omitempty"`
+	// resourceCount is the length of resources before it was cut.
+	ResourceCount int32 `json:"resourceCount,omitempty"`
+	// +optional
+	Summary ApplicationSummary `json:"summary,omitzero"`
+
+	// inventory holds every object that this Sync applied or is about to.
+	Inventory *Inventory `json:"inventory,omitempty"`
+	// heldDeletions is present while deletions wait for approval.
+	HeldDeletions *HeldDeletions `json:"heldDeletions,omitempty"`
+
+	// operation is the running operation, or the last one.
+	Operation *OperationStatus `json:"operation,omitempty"`
+	// lastHandledOperation is the id of the last spec.operation that was started.
+	LastHandledOperation string `json:"lastHandledOperation,omitempty"`
+	// lastAttempt is what the last whole sync aimed at, which automation does not repeat.
+	LastAttempt *SyncAttempt `json:"lastAttempt,omitempty"`
+	// history lists whole syncs that succeeded, oldest first.
+	History []SyncHistory `json:"history,omitempty"`
+	// rollback is present while another recipe stands in for the Render's.
+	Rollback *Rollback `json:"rollback,omitempty"`
+	// repairs lists objects that self-heal repaired lately.
+	Repairs []Repair `json:"repairs,omitempty"`
+
+	// lastHandledRefresh is the last value of the hawser.dev/refresh annotation that was acted on.
+	LastHandledRefresh string `json:"lastHandledRefresh,omitempty"`
+}
+
+// Inventory lists the objects of a Sync in one cluster.
+// +structType=atomic
+type Inventory struct {
+	// server is the cluster that holds the objects.
+	Server string           `json:"server"`
+	Groups []InventoryGroup `json:"groups,omitempty"`
+}
+
+// HoldReason says why the deletion of an object needs approval.
+type HoldReason string
+
+// The reasons to hold a deletion.
+const (
+	// HoldConfirm follows Prune=confirm, Delete=confirm or the project's prune mode.
+	HoldConfirm HoldReason = "Confirm"
+	// HoldMassDeletion is the loss of too large a share of the objects.
+	HoldMassDeletion HoldReason = "MassDeletion"
+	// HoldEmpty is an automated prune of every object without allowEmpty.
+	HoldEmpty HoldReason = "Empty"
+	// HoldData is a volume, or a Namespace or CRD whose contents would go with it.
+	HoldData HoldReason = "Data"
+	// HoldUnproven is an object that carries the owner mark but that this Sync did not apply.
+	HoldUnproven HoldReason = "Unproven"
+	// HoldBrokenRender is an object that may have moved to a Render that broke on the same commit.
+	HoldBrokenRender HoldReason = "BrokenRender"
+)
+
+// InventoryGroup lists the objects that agree in all of its other fields.
+type InventoryGroup struct {
+	Group string `json:"group,omitempty"`
+	// version is a hint for reading the objects, and no part of their identity.
+	Version   string `json:"version"`
+	Kind      string `json:"kind"`
+	Namespace string `json:"namespace,omitempty"`
+	// hook is true for hooks, which are never pruned.
+	Hook bool `json:"hook,omitempty"`
+	// recovered is true for objects that were found by their owner mark alone.
+	Recovered bool `json:"recovered,omitempty"`
+	// hold is set on objects whose deletion was shown for approval.
+	Hold HoldReason `json:"hold,omitempty"`
+	// objects maps each name to "UID.STATE": the start of the object's UID, and a digest of its
+	// manifest and live fields when they last agreed. Both are empty before the first apply.
+	Objects map[string]string `json:"objects"`
+}
+
+// HeldDeletions describes the list of deletions that waits for approval.
+type HeldDeletions struct {
+	// since is when the list last grew. An approval must not be older.
+	Since metav1.Time `json:"since"`
+	Count int32       `json:"count"`
+	// spentApproval is the approval that stood when the list last grew. It releases nothing.
+	SpentApproval string `json:"spentApproval,omitempty"`
+	// brokenRenders names, as namespace/name, the Renders that hold a prune until they are mended.
+	BrokenRenders []string `json:"brokenRenders,omitempty"`
+}
+
+// OperationKind says why an operation runs.
+type OperationKind string
+
+// The kinds of operation.
+const (
+	// OperationManual was asked for in spec.operation.
+	OperationManual OperationKind = "Manual"
+	// OperationAutomated deploys new manifests.
+	OperationAutomated OperationKind = "Automated"
+	// OperationRepair applies drifted objects and prunes released ones, with no hooks.
+	OperationRepair OperationKind = "Repair"
+	// OperationDeletion is the cascade of a deleted Sync.
+	OperationDeletion OperationKind = "Deletion"
+)
+
+// OperationStatus is all that is needed to resume an operation.
+// +structType=atomic
+type OperationStatus struct {
+	OperationProgress `json:",inline"`
+
+	// number counts the operations of this Sync from 1.
+	Number int64         `json:"number"`
+	Kind   OperationKind `json:"kind"`
+
+	// recipe rebuilds the manifests that the operation deploys.
+	// +kubebuilder:validation:Schemaless
+	// +kubebuilder:validation:Type=object
+	// +kubebuilder:pruning:PreserveUnknownFields
+	Recipe *Recipe `json:"recipe,omitempty"`
+	// destination is where they go, whatever the spec says meanwhile.
+	// +optional
+	Destination ApplicationDestination `json:"destination,omitzero"`
+	// manifestDigest covers the manifests, less their volatile fields.
+	ManifestDigest string `json:"manifestDigest,omitempty"`
+	// exactDigest covers the volatile fields too. If a rebuild changes it, the operation starts again.
+	ExactDigest string `json:"exactDigest,omitempty"`
+	// policyDigest covers the parts of the spec that decide what is written.
+	PolicyDigest string `json:"policyDigest,omitempty"`
+	// install is true when nothing was deployed before, which chooses between Helm's hooks.
+	Install bool `json:"install,omitempty"`
+
+	// attempt counts the times that the operation went back to its first step.
+	Attempt int64 `json:"attempt,omitempty"`
+	// step is the first step that is not finished.
+	Step *OperationStep `json:"step,omitempty"`
+	// pruneWaves are the waves of the objects to prune, which are mirrored onto each other.
+	PruneWaves []int64 `json:"pruneWaves,omitempty"`
+	// hooks are the hooks that this attempt created.
+	Hooks []HookRun `json:"hooks,omitempty"`
+	// results say what became of the other objects. A long list is cut, problems first.
+	Results []ResourceResult `json:"results,omitempty"`
+	// failure is why the last attempt failed.
+	Failure string `json:"failure,omitempty"`
+	// retryAt is when the next attempt starts.
+	RetryAt *metav1.Time `json:"retryAt,omitempty"`
+}
+
+// OperationStep is one wave of one phase.
+type OperationStep struct {
+	Phase SyncPhase `json:"phase"`
+	Wave  int64     `json:"wave"`
+	// applied is true once the wave's objects are written, and only waiting is left.
+	Applied bool `json:"applied,omitempty"`
+}
+
+// HookRun is one run of one hook.
+type HookRun struct {
+	ObjectReference `json:",inline"`
+
+	SyncPhase SyncPhase      `json:"syncPhase"`
+	UID       types.UID      `json:"uid,omitempty"`
+	Phase     OperationPhase `json:"phase"`
+	Message   string         `json:"message,omitempty"`
+}
+
+// SyncAttempt is what a whole sync aimed at, and how it ended.
+// +structType=atomic
+type SyncAttempt struct {
+	ManifestDigest string   `json:"manifestDigest"`
+	HookDigest     string   `json:"hookDigest,omitempty"`
+	PolicyDigest   string   `json:"policyDigest,omitempty"`
+	Revisions      []string `json:"revisions,omitempty"`
+	// failure is why it failed, if it did.
+	Failure string `json:"failure,omitempty"`
+	// deleteHooks is true if the manifests hold PreDelete or PostDelete hooks.
+	DeleteHooks bool `json:"deleteHooks,omitempty"`
+	// namespaceMetadata is the managedNamespaceMetadata that it applied.
+	NamespaceMetadata *ManagedNamespaceMetadata `json:"namespaceMetadata,omitempty"`
+}
+
+// SyncHistory is one whole sync that succeeded.
+type SyncHistory struct {
+	Deployment `json:",inline"`
+
+	// +kubebuilder:validation:Schemaless
+	// +kubebuilder:validation:Type=object
+	// +kubebuilder:pruning:PreserveUnknownFields
+	Recipe         Recipe `json:"recipe"`
+	ManifestDigest string `json:"manifestDigest"`
+}
+
+// Rollback keeps a recipe deployed that is not the Render's.
+// +structType=atomic
+type Rollback struct {
+	// +kubebuilder:validation:Schemaless
+	// +kubebuilder:validation:Type=object
+	// +kubebuilder:pruning:PreserveUnknownFields
+	Recipe Recipe `json:"recipe"`
+	// from is the Render's manifestDigest that was left. The rollback ends when that changes.
+	From string `json:"from"`
+	// note says which inputs from the cluster have changed since the recipe first ran.
+	Note string `json:"note,omitempty"`
+}
+
+// Repair counts the repairs in a row of one object.
+type Repair struct {
+	ObjectReference `json:",inline"`
+
+	Count  int32       `json:"count"`
+	LastAt metav1.Time `json:"lastAt"`
+	// cause names the other writer and its fields.
+	Cause string `json:"cause,omitempty"`
+}

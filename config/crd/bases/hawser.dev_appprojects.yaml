@@ -1,0 +1,463 @@
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  annotations:
+    controller-gen.kubebuilder.io/version: v0.23.0
+  name: appprojects.hawser.dev
+spec:
+  group: hawser.dev
+  names:
+    categories:
+    - hawser
+    kind: AppProject
+    listKind: AppProjectList
+    plural: appprojects
+    shortNames:
+    - appproj
+    - appprojs
+    singular: appproject
+  scope: Namespaced
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .status.conditions[?(@.type=="Ready")].status
+      name: Ready
+      type: string
+    - jsonPath: .status.conditions[?(@.type=="Ready")].message
+      name: Status
+      type: string
+    - jsonPath: .metadata.creationTimestamp
+      name: Age
+      type: date
+    name: v1alpha1
+    schema:
+      openAPIV3Schema:
+        description: AppProject says which sources, destinations and kinds a tenant
+          may use.
+        properties:
+          apiVersion:
+            description: |-
+              APIVersion defines the versioned schema of this representation of an object.
+              Servers should convert recognized schemas to the latest internal value, and
+              may reject unrecognized values.
+              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#resources
+            type: string
+          kind:
+            description: |-
+              Kind is a string value representing the REST resource this object represents.
+              Servers may infer this from the endpoint the client submits requests to.
+              Cannot be updated.
+              In CamelCase.
+              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#types-kinds
+            type: string
+          metadata:
+            type: object
+          spec:
+            description: AppProjectSpec is Argo CD's, plus guards and tenant namespaces.
+            properties:
+              allowHelmLookup:
+                description: allowHelmLookup lets Helm's lookup read within the destinations.
+                type: boolean
+              clusterResourceBlacklist:
+                description: clusterResourceBlacklist lists denied cluster-scoped
+                  kinds, and wins over the whitelist.
+                items:
+                  description: ClusterResourceRule matches cluster-scoped objects
+                    by shell patterns.
+                  properties:
+                    group:
+                      type: string
+                    kind:
+                      type: string
+                    name:
+                      description: name, if empty, matches any.
+                      type: string
+                  required:
+                  - group
+                  - kind
+                  type: object
+                type: array
+              clusterResourceWhitelist:
+                description: clusterResourceWhitelist lists the permitted cluster-scoped
+                  kinds. With none, none is.
+                items:
+                  description: ClusterResourceRule matches cluster-scoped objects
+                    by shell patterns.
+                  properties:
+                    group:
+                      type: string
+                    kind:
+                      type: string
+                    name:
+                      description: name, if empty, matches any.
+                      type: string
+                  required:
+                  - group
+                  - kind
+                  type: object
+                type: array
+              description:
+                type: string
+              destinationServiceAccounts:
+                description: destinationServiceAccounts name the accounts to impersonate
+                  in each destination.
+                items:
+                  description: DestinationServiceAccount names the account for the
+                    destinations that its globs match.
+                  properties:
+                    defaultServiceAccount:
+                      description: defaultServiceAccount is "name" or "namespace:name".
+                      type: string
+                    namespace:
+                      type: string
+                    server:
+                      type: string
+                  required:
+                  - defaultServiceAccount
+                  - server
+                  type: object
+                type: array
+              destinations:
+                description: destinations are globs of the permitted clusters and
+                  namespaces. One that starts with "!" denies.
+                items:
+                  description: ApplicationDestination is a cluster, by server or by
+                    name, and a namespace in it.
+                  properties:
+                    name:
+                      description: name is the name of the cluster, instead of server.
+                        "in-cluster" is the manager's own.
+                      type: string
+                    namespace:
+                      description: namespace is given to namespaced objects that name
+                        none.
+                      type: string
+                    server:
+                      description: server is the URL of the cluster. https://kubernetes.default.svc
+                        is the manager's own.
+                      type: string
+                  type: object
+                type: array
+              guards:
+                description: guards are further rules for what is deployed and deleted.
+                properties:
+                  prune:
+                    description: prune sets the limits of the deletion guard.
+                    properties:
+                      maxPercent:
+                        description: maxPercent is the largest share of the objects
+                          that may go unasked. It defaults to 50.
+                        format: int32
+                        maximum: 100
+                        minimum: 0
+                        type: integer
+                      minObjects:
+                        description: minObjects is the number of objects from which
+                          maxPercent counts. It defaults to 10.
+                        format: int32
+                        minimum: 1
+                        type: integer
+                      mode:
+                        description: mode is Unguarded, Guarded (the default), Confirm
+                          or Never.
+                        enum:
+                        - Unguarded
+                        - Guarded
+                        - Confirm
+                        - Never
+                        type: string
+                    type: object
+                type: object
+              namespaceResourceBlacklist:
+                description: namespaceResourceBlacklist lists denied namespaced kinds,
+                  and wins over the whitelist.
+                items:
+                  description: |-
+                    GroupKind specifies a Group and a Kind, but does not force a version.  This is useful for identifying
+                    concepts during lookup stages without having partially valid types
+                  properties:
+                    group:
+                      type: string
+                    kind:
+                      type: string
+                  required:
+                  - group
+                  - kind
+                  type: object
+                type: array
+              namespaceResourceWhitelist:
+                description: namespaceResourceWhitelist lists the permitted namespaced
+                  kinds. Left out it permits all; empty, none.
+                items:
+                  description: |-
+                    GroupKind specifies a Group and a Kind, but does not force a version.  This is useful for identifying
+                    concepts during lookup stages without having partially valid types
+                  properties:
+                    group:
+                      type: string
+                    kind:
+                      type: string
+                  required:
+                  - group
+                  - kind
+                  type: object
+                type: array
+              orphanedResources:
+                description: orphanedResources reports objects in the destination
+                  namespace that belong to no Application.
+                properties:
+                  ignore:
+                    items:
+                      description: OrphanedResourceKey matches objects by globs.
+                      properties:
+                        group:
+                          type: string
+                        kind:
+                          type: string
+                        name:
+                          type: string
+                      type: object
+                    type: array
+                  warn:
+                    description: warn adds a condition to the Application.
+                    type: boolean
+                type: object
+              permitOnlyProjectScopedClusters:
+                description: permitOnlyProjectScopedClusters bars clusters that are
+                  not registered for this project.
+                type: boolean
+              roles:
+                description: roles grant access to the project through the API.
+                items:
+                  description: ProjectRole is a set of rights in the project.
+                  properties:
+                    description:
+                      type: string
+                    groups:
+                      description: groups are the login groups that hold the role.
+                      items:
+                        type: string
+                      type: array
+                    jwtTokens:
+                      items:
+                        description: JWTToken records a token that was issued for
+                          a role. Times are Unix seconds.
+                        properties:
+                          exp:
+                            format: int64
+                            type: integer
+                          iat:
+                            format: int64
+                            type: integer
+                          id:
+                            type: string
+                        required:
+                        - iat
+                        type: object
+                      type: array
+                    name:
+                      type: string
+                    policies:
+                      description: policies are lines of policy.csv.
+                      items:
+                        type: string
+                      type: array
+                  required:
+                  - name
+                  type: object
+                type: array
+              signatureKeys:
+                description: signatureKeys are the GPG keys that must have signed
+                  each commit that is deployed.
+                items:
+                  description: SignatureKey names a GPG key.
+                  properties:
+                    keyID:
+                      type: string
+                  required:
+                  - keyID
+                  type: object
+                type: array
+              sourceIntegrity:
+                description: sourceIntegrity requires signatures per repository, and
+                  replaces signatureKeys.
+                properties:
+                  git:
+                    description: GitIntegrity holds the signature rules for Git repositories.
+                    properties:
+                      policies:
+                        items:
+                          description: GitIntegrityPolicy requires signatures in the
+                            repositories that it matches.
+                          properties:
+                            gpg:
+                              description: GPGPolicy says what must be signed, and
+                                by whom.
+                              properties:
+                                keys:
+                                  items:
+                                    type: string
+                                  type: array
+                                mode:
+                                  description: mode is none, head (the target commit
+                                    or tag) or strict (its ancestors too).
+                                  type: string
+                              required:
+                              - keys
+                              - mode
+                              type: object
+                            repos:
+                              items:
+                                description: GitIntegrityRepo matches repositories
+                                  by a glob. One that starts with "!" excludes.
+                                properties:
+                                  url:
+                                    type: string
+                                required:
+                                - url
+                                type: object
+                              type: array
+                          required:
+                          - gpg
+                          - repos
+                          type: object
+                        type: array
+                    required:
+                    - policies
+                    type: object
+                type: object
+              sourceNamespaces:
+                description: sourceNamespaces are globs or /regexps/ of the other
+                  namespaces whose objects may use this project.
+                items:
+                  type: string
+                type: array
+              sourceRepos:
+                description: sourceRepos are globs of the permitted repositories.
+                  One that starts with "!" denies.
+                items:
+                  type: string
+                type: array
+              syncWindows:
+                description: syncWindows say when syncs may run.
+                items:
+                  description: SyncWindow is a recurring time in which syncs are allowed
+                    or denied.
+                  properties:
+                    andOperator:
+                      description: andOperator selects by all of applications, namespaces
+                        and clusters, instead of any.
+                      type: boolean
+                    applications:
+                      items:
+                        type: string
+                      type: array
+                    clusters:
+                      items:
+                        type: string
+                      type: array
+                    description:
+                      type: string
+                    duration:
+                      type: string
+                    kind:
+                      description: kind is "allow" or "deny".
+                      type: string
+                    manualSync:
+                      description: manualSync lets manual syncs through.
+                      type: boolean
+                    namespaces:
+                      items:
+                        type: string
+                      type: array
+                    schedule:
+                      description: schedule is the start, as five cron fields.
+                      type: string
+                    syncOverrun:
+                      description: syncOverrun lets a sync that has begun go on.
+                      type: boolean
+                    timeZone:
+                      description: timeZone defaults to UTC.
+                      type: string
+                  type: object
+                type: array
+            type: object
+          status:
+            default:
+              observedGeneration: -1
+            description: AppProjectStatus says whether the project is valid.
+            properties:
+              conditions:
+                description: conditions hold Ready, Reconciling and Stalled, and any
+                  warnings.
+                items:
+                  description: Condition contains details for one aspect of the current
+                    state of this API Resource.
+                  properties:
+                    lastTransitionTime:
+                      description: |-
+                        lastTransitionTime is the last time the condition transitioned from one status to another.
+                        This should be when the underlying condition changed.  If that is not known, then using the time when the API field changed is acceptable.
+                      format: date-time
+                      type: string
+                    message:
+                      description: |-
+                        message is a human readable message indicating details about the transition.
+                        This may be an empty string.
+                      maxLength: 32768
+                      type: string
+                    observedGeneration:
+                      description: |-
+                        observedGeneration represents the .metadata.generation that the condition was set based upon.
+                        For instance, if .metadata.generation is currently 12, but the .status.conditions[x].observedGeneration is 9, the condition is out of date
+                        with respect to the current state of the instance.
+                      format: int64
+                      minimum: 0
+                      type: integer
+                    reason:
+                      description: |-
+                        reason contains a programmatic identifier indicating the reason for the condition's last transition.
+                        Producers of specific condition types may define expected values and meanings for this field,
+                        and whether the values are considered a guaranteed API.
+                        The value should be a CamelCase string.
+                        This field may not be empty.
+                      maxLength: 1024
+                      minLength: 1
+                      pattern: ^[A-Za-z]([A-Za-z0-9_,:]*[A-Za-z0-9_])?$
+                      type: string
+                    status:
+                      description: status of the condition, one of True, False, Unknown.
+                      enum:
+                      - "True"
+                      - "False"
+                      - Unknown
+                      type: string
+                    type:
+                      description: type of condition in CamelCase or in foo.example.com/CamelCase.
+                      maxLength: 316
+                      pattern: ^([a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?(([A-Za-z0-9][-A-Za-z0-9_.]*)?[A-Za-z0-9])$
+                      type: string
+                  required:
+                  - lastTransitionTime
+                  - message
+                  - reason
+                  - status
+                  - type
+                  type: object
+                type: array
+                x-kubernetes-list-map-keys:
+                - type
+                x-kubernetes-list-type: map
+              observedGeneration:
+                description: observedGeneration is the generation of the spec that
+                  this status describes.
+                format: int64
+                type: integer
+            type: object
+        required:
+        - spec
+        type: object
+    served: true
+    storage: true
+    subresources:
+      status: {}

@@ -1,0 +1,56 @@
+// Package manifest reads Kubernetes objects from files as people save them, and holds them in
+// the form that passes from a render to a sync.
+package manifest
+
+import (
+	"encoding/json"
+	"fmt"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+)
+
+// Object is one rendered object. Its head is at hand, and its body stays encoded until it is
+// needed, since most comparisons need only the digest. Objects are shared and never changed.
+type Object struct {
+	APIVersion   string            `json:"apiVersion"`
+	Kind         string            `json:"kind"`
+	Namespace    string            `json:"namespace,omitempty"`
+	Name         string            `json:"name,omitempty"`
+	GenerateName string            `json:"generateName,omitempty"`
+	Annotations  map[string]string `json:"annotations,omitempty"`
+
+	// Origin says where the object was written, such as "apps/shop/web.yaml:12".
+	Origin string `json:"origin,omitempty"`
+	// Volatile holds JSON pointers to the fields that differ from one render to the next.
+	Volatile []string `json:"volatile,omitempty"`
+	// Digest covers JSON, less the values of the volatile fields.
+	Digest string `json:"digest"`
+	// JSON is the whole object.
+	JSON json.RawMessage `json:"json"`
+}
+
+// GroupVersionKind returns the object's type.
+func (o *Object) GroupVersionKind() schema.GroupVersionKind {
+	return schema.FromAPIVersionAndKind(o.APIVersion, o.Kind)
+}
+
+// Decode returns a copy of the whole object, which the caller may change.
+func (o *Object) Decode() (*unstructured.Unstructured, error) {
+	decoded := &unstructured.Unstructured{}
+	if err := decoded.UnmarshalJSON(o.JSON); err != nil {
+		return nil, fmt.Errorf("%s: %w", o.Origin, err)
+	}
+	return decoded, nil
+}
+
+// Set is the output of one recipe. It is shared and never changed.
+type Set struct {
+	// Objects are in the order of their sources and files. Lists are flattened. Two may
+	// have one identity, which only the destination's scopes can tell.
+	Objects []Object `json:"objects"`
+	// Digest covers the Digest of each object, and is the Render's status.manifestDigest.
+	Digest string `json:"digest"`
+	// ExactDigest covers the values of volatile fields too.
+	ExactDigest string `json:"exactDigest"`
+}

@@ -1,0 +1,130 @@
+// Package redact keeps secrets out of every text that Hawser shows: logs, Events and statuses.
+package redact
+
+import (
+	"cmp"
+	"encoding/base64"
+	"encoding/json"
+	"errors"
+	"net/url"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+
+	"github.com/hawser-cd/hawser/internal/fault"
+)
+
+// Mask stands in for a secret.
+const Mask = "***"
+
+// minLength keeps values such as "true" or "5432" from masking ordinary words and numbers.
+const minLength = 6
+
+// userinfo matches up to the last "@" of an authority, since people leave "@" unescaped in passwords.
+var userinfo = regexp.MustCompile(`(?i)\b([a-z][a-z0-9+.-]*://)([^/\s"']+)@`)
+
+// Redactor masks the credentials in URLs, and every value that it was told of, in the
+// encodings in which programs echo them. The zero value is ready to use.
+type Redactor struct {
+	mu       sync.Mutex
+	forms    map[string]struct{}
+	replacer *strings.Replacer
+}
+
+// New returns a Redactor that knows the given secrets.
+func New(secrets ...string) *Redactor {
+	r := &Redactor{}
+	r.Add(secrets...)
+	return r
+}
+
+// Add makes secrets known. They are never forgotten, since a rotated credential may still work.
+func (r *Redactor) Add(secrets ...string) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.forms == nil {
+		r.forms = map[string]struct{}{}
+	}
+	for _, secret := range secrets {
+		for _, form := range forms(secret) {
+			if _, known := r.forms[form]; !known {
+				r.forms[form] = struct{}{}
+				r.replacer = nil
+			}
+		}
+	}
+}
+
+// Text returns text with its secrets masked.
+func (r *Redactor) Text(text string) string {
+	return URLs(r.currentReplacer().Replace(text))
+}
+
+// Error returns an error of the same class and reason, with its secrets masked.
+// It drops the chain, whose links would still hold them.
+func (r *Redactor) Error(err error) error {
+	if err == nil {
+		return nil
+	}
+	masked := fault.Of(err)
+	masked.Err = errors.New(r.Text(err.Error()))
+	return masked
+}
+
+// URLs masks the credentials of every URL in text. The bare user of an SSH URL is no secret.
+func URLs(text string) string {
+	if !strings.Contains(text, "@") {
+		return text
+	}
+	return userinfo.ReplaceAllStringFunc(text, func(match string) string {
+		scheme, user, _ := strings.Cut(match, "://")
+		if strings.HasSuffix(strings.ToLower(scheme), "ssh") && !strings.Contains(user, ":") {
+			return match
+		}
+		return scheme + "://" + Mask + "@"
+	})
+}
+
+func (r *Redactor) currentReplacer() *strings.Replacer {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.replacer == nil {
+		known := make([]string, 0, len(r.forms))
+		for form := range r.forms {
+			known = append(known, form)
+		}
+		// Longest first, or a secret that starts another would leave the other's tail showing.
+		slices.SortFunc(known, func(a, b string) int { return cmp.Compare(len(b), len(a)) })
+		pairs := make([]string, 0, 2*len(known))
+		for _, form := range known {
+			pairs = append(pairs, form, Mask)
+		}
+		r.replacer = strings.NewReplacer(pairs...)
+	}
+	return r.replacer
+}
+
+func forms(secret string) []string {
+	if len(secret) < minLength {
+		return nil
+	}
+	quoted := strconv.Quote(secret)
+	inJSON, _ := json.Marshal(secret) // a string always encodes
+	all := []string{
+		secret,
+		quoted[1 : len(quoted)-1],
+		string(inJSON[1 : len(inJSON)-1]),
+		url.QueryEscape(secret),
+		url.PathEscape(secret),
+		base64.RawStdEncoding.EncodeToString([]byte(secret)),
+		base64.RawURLEncoding.EncodeToString([]byte(secret)),
+	}
+	for line := range strings.Lines(secret) {
+		if line = strings.TrimSpace(line); len(line) >= minLength {
+			all = append(all, line)
+		}
+	}
+	return all
+}

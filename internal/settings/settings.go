@@ -1,0 +1,132 @@
+// Package settings reads hawser-cm and hawser-secret, or their argocd-* namesakes.
+// Each package that has a setting names its key and default itself.
+package settings
+
+import (
+	"context"
+	"fmt"
+	"strconv"
+	"strings"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/resource"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/hawser-cd/hawser/api/v1alpha1"
+	"github.com/hawser-cd/hawser/internal/fault"
+)
+
+var prefixes = []string{"hawser-", "argocd-"}
+
+// Store reads settings through the manager's cache, so a change needs no restart.
+type Store struct {
+	Reader client.Reader
+	// Namespace is the manager's.
+	Namespace string
+}
+
+// Values is the content of one ConfigMap or Secret. The zero value holds every default.
+type Values struct {
+	// Origin names the object, for messages.
+	Origin string
+	// Version changes whenever the content may have.
+	Version string
+	// Data is shared, and must not be changed.
+	Data map[string]string
+}
+
+// Main returns hawser-cm.
+func (s Store) Main(ctx context.Context) (Values, error) {
+	return s.ConfigMap(ctx, "cm")
+}
+
+// ConfigMap returns the ConfigMap hawser-<suffix>, else argocd-<suffix>, else no values.
+func (s Store) ConfigMap(ctx context.Context, suffix string) (Values, error) {
+	configMap := &corev1.ConfigMap{}
+	values, err := s.read(ctx, "ConfigMap", suffix, configMap)
+	values.Data = configMap.Data
+	return values, err
+}
+
+// Secret returns hawser-secret, else argocd-secret, else no values.
+func (s Store) Secret(ctx context.Context) (Values, error) {
+	secret := &corev1.Secret{}
+	values, err := s.read(ctx, "Secret", "secret", secret)
+	values.Data = make(map[string]string, len(secret.Data))
+	for key, value := range secret.Data {
+		values.Data[key] = string(value)
+	}
+	return values, err
+}
+
+// Holds reports whether a ConfigMap or Secret is the one that the suffix stands for, such as "cm".
+func (s Store) Holds(object client.Object, suffix string) bool {
+	name := object.GetName()
+	return object.GetNamespace() == s.Namespace && (name == prefixes[0]+suffix || name == prefixes[1]+suffix)
+}
+
+func (s Store) read(ctx context.Context, kind, suffix string, into client.Object) (Values, error) {
+	for _, prefix := range prefixes {
+		key := client.ObjectKey{Namespace: s.Namespace, Name: prefix + suffix}
+		err := s.Reader.Get(ctx, key, into, client.UnsafeDisableDeepCopy)
+		if apierrors.IsNotFound(err) {
+			continue
+		}
+		if err != nil {
+			return Values{}, fmt.Errorf("reading %s %s: %w", kind, key, err)
+		}
+		return Values{Origin: kind + " " + key.String(), Version: into.GetResourceVersion()}, nil
+	}
+	return Values{}, nil
+}
+
+// String returns a setting without the space around it, or "".
+func (v Values) String(key string) string {
+	return strings.TrimSpace(strings.TrimPrefix(v.Data[key], "\uFEFF"))
+}
+
+// Duration returns a setting such as "90s". A bare number is seconds.
+func (v Values) Duration(key string, fallback time.Duration) (time.Duration, error) {
+	text := v.String(key)
+	if text == "" {
+		return fallback, nil
+	}
+	duration, err := ParseDuration(text)
+	if err != nil {
+		return 0, v.Invalid(key, err)
+	}
+	return duration, nil
+}
+
+// Quantity returns a count or a size, such as "10000" or "256Mi".
+func (v Values) Quantity(key string, fallback int64) (int64, error) {
+	text := v.String(key)
+	if text == "" {
+		return fallback, nil
+	}
+	quantity, err := resource.ParseQuantity(text)
+	if err != nil || quantity.Sign() <= 0 {
+		return 0, v.Invalid(key, fmt.Errorf("%q is not a positive number such as 1000 or 256Mi", text))
+	}
+	return quantity.Value(), nil
+}
+
+// Invalid returns the error for a setting that cannot be used.
+func (v Values) Invalid(key string, err error) error {
+	return fault.Stall(v1alpha1.ReasonInvalidSettings, "%s, key %s: %w", v.Origin, key, err)
+}
+
+// ParseDuration reads a duration as Argo CD does: a bare number is seconds.
+func ParseDuration(text string) (time.Duration, error) {
+	spelled := text
+	if _, err := strconv.Atoi(text); err == nil {
+		spelled += "s"
+	}
+	duration, err := time.ParseDuration(spelled)
+	if err != nil || duration < 0 {
+		return 0, fmt.Errorf("%q is not a duration such as 90s or 3m", text)
+	}
+	return duration, nil
+}

@@ -1,0 +1,185 @@
+package status
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"fmt"
+	"reflect"
+	"strings"
+	"sync"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/resourceversion"
+	"k8s.io/client-go/tools/events"
+	ctrl "sigs.k8s.io/controller-runtime"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/hawser-cd/hawser/api/v1alpha1"
+	"github.com/hawser-cd/hawser/internal/fault"
+	"github.com/hawser-cd/hawser/internal/redact"
+)
+
+const (
+	maxMessageBytes = 8 << 10
+	// maxEventBytes is the API server's limit for the note of an Event.
+	maxEventBytes = 1 << 10
+	writeAttempts = 4
+)
+
+// Writer reads and writes the objects of one controller.
+type Writer struct {
+	client   client.Client
+	live     client.Reader
+	recorder events.EventRecorder
+	redactor *redact.Redactor
+
+	// written holds, for each object, the resourceVersion of a write that the cache may lack.
+	written sync.Map
+}
+
+// NewWriter returns the Writer of one controller.
+func NewWriter(manager ctrl.Manager, redactor *redact.Redactor) *Writer {
+	return &Writer{
+		client:   manager.GetClient(),
+		live:     manager.GetAPIReader(),
+		recorder: manager.GetEventRecorder(v1alpha1.FieldManager),
+		redactor: redactor,
+	}
+}
+
+// Get reads an object from the cache, or from the server if the cache lacks our last write.
+// A reconcile therefore never acts on a status older than the one it left.
+func (w *Writer) Get(ctx context.Context, key types.NamespacedName, object Object) error {
+	if err := w.client.Get(ctx, key, object); err != nil {
+		w.written.Delete(key)
+		return err
+	}
+	if version, ok := w.written.Load(key); ok {
+		if order, err := resourceversion.CompareResourceVersion(object.GetResourceVersion(), version.(string)); err != nil || order < 0 {
+			// Decoding into the cached copy would keep fields that the newer one dropped.
+			reflect.ValueOf(object).Elem().SetZero()
+			return w.live.Get(ctx, key, object)
+		}
+		w.written.Delete(key)
+	}
+	return nil
+}
+
+// Wrote notes a write to the object that did not go through Save.
+func (w *Writer) Wrote(object Object) {
+	w.written.Store(client.ObjectKeyFromObject(object), object.GetResourceVersion())
+}
+
+// Save writes the status of object if it differs from that of before, the object as it was read
+// or last saved, and sends an Event for a new failure. Conditions are redacted on the way. It
+// outlasts a concurrent edit of the spec, but never overwrites another writer's status. Only the
+// resourceVersion of object changes, and only if nothing else was edited.
+func (w *Writer) Save(ctx context.Context, before, object Object) error {
+	conditions := object.Common().Conditions
+	for i := range conditions {
+		conditions[i].Message = Cut(w.redactor.Text(conditions[i].Message), maxMessageBytes)
+	}
+	if equality.Semantic.DeepEqual(statusOf(before).Interface(), statusOf(object).Interface()) {
+		return nil
+	}
+	sent := object.DeepCopyObject().(Object)
+	for attempt := 1; ; attempt++ {
+		err := w.client.Status().Update(ctx, sent)
+		if err == nil {
+			if attempt == 1 {
+				object.SetResourceVersion(sent.GetResourceVersion())
+			}
+			w.Wrote(sent)
+			w.announceFailure(before, object)
+			return nil
+		}
+		if !apierrors.IsConflict(err) || attempt == writeAttempts {
+			return fmt.Errorf("writing the status: %w", err)
+		}
+		if sent = w.rebase(ctx, before, object); sent == nil {
+			return fmt.Errorf("writing the status: %w", err)
+		}
+	}
+}
+
+// rebase returns the live object with our status, or nil if someone else wrote the status.
+func (w *Writer) rebase(ctx context.Context, before, object Object) Object {
+	current := reflect.New(reflect.TypeOf(object).Elem()).Interface().(Object)
+	if err := w.live.Get(ctx, client.ObjectKeyFromObject(object), current); err != nil {
+		return nil
+	}
+	if current.GetUID() != object.GetUID() || !sameWhenStored(statusOf(before), statusOf(current)) {
+		return nil
+	}
+	statusOf(current).Set(statusOf(object.DeepCopyObject().(Object)))
+	return current
+}
+
+// Finish ends a reconcile: it sets the conditions from outcome, saves the status and chooses
+// the retry. success is the message of Ready when outcome is nil.
+func (w *Writer) Finish(ctx context.Context, before, object Object, success string, outcome error) (ctrl.Result, error) {
+	Summarize(object, success, outcome)
+	if err := w.Save(ctx, before, object); err != nil {
+		return Result(err)
+	}
+	return Result(outcome)
+}
+
+// Result chooses the retry for the outcome of a reconcile.
+func Result(outcome error) (ctrl.Result, error) {
+	if outcome == nil {
+		return ctrl.Result{}, nil
+	}
+	problem := fault.Of(outcome)
+	switch {
+	case problem.After > 0 || problem.Class != fault.Transient:
+		return ctrl.Result{RequeueAfter: problem.After}, nil
+	case apierrors.IsConflict(outcome) || apierrors.IsNotFound(outcome):
+		// A lost race is routine, and not worth a line in the log.
+		return ctrl.Result{RequeueAfter: 100 * time.Millisecond}, nil
+	default:
+		return ctrl.Result{}, outcome
+	}
+}
+
+// Event sends a redacted Event about the object.
+func (w *Writer) Event(object Object, eventType, reason, message string) {
+	w.recorder.Eventf(object, nil, eventType, reason, "Reconcile", "%s", Cut(w.redactor.Text(message), maxEventBytes))
+}
+
+func (w *Writer) announceFailure(before, object Object) {
+	was, is := Get(before, v1alpha1.ConditionReady), Get(object, v1alpha1.ConditionReady)
+	if is == nil || is.Status != metav1.ConditionFalse {
+		return
+	}
+	if was == nil || was.Status != is.Status || was.Reason != is.Reason {
+		w.Event(object, corev1.EventTypeWarning, is.Reason, is.Message)
+	}
+}
+
+// Cut shortens text to a number of bytes, and shows that it did.
+func Cut(text string, most int) string {
+	const ellipsis = "..."
+	if len(text) > most {
+		text = text[:most-len(ellipsis)] + ellipsis
+	}
+	// Invalid bytes would come back from the server changed, and so be written for ever.
+	return strings.ToValidUTF8(text, "")
+}
+
+func statusOf(object Object) reflect.Value {
+	return reflect.ValueOf(object).Elem().FieldByName("Status")
+}
+
+// sameWhenStored compares as JSON, in which times have whole seconds.
+func sameWhenStored(a, b reflect.Value) bool {
+	first, errFirst := json.Marshal(a.Interface())
+	second, errSecond := json.Marshal(b.Interface())
+	return errFirst == nil && errSecond == nil && bytes.Equal(first, second)
+}
