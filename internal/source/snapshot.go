@@ -1,0 +1,146 @@
+package source
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"io/fs"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/hawser-cd/hawser/api/v1alpha1"
+)
+
+// Mode says what a path is.
+type Mode uint8
+
+// The modes of an Entry.
+const (
+	File Mode = iota
+	Executable
+	// Symlink holds its target as its content.
+	Symlink
+	Folder
+)
+
+// Entry is one path of a Snapshot.
+type Entry struct {
+	// Path is clean, relative to the root and separated by slashes. The root is ".".
+	Path string
+	Mode Mode
+	// ID is a hash of the content, the same in every revision that has it. A folder has none.
+	ID   string
+	Size int64
+}
+
+// Name returns the last element of the path.
+func (e Entry) Name() string { return path.Base(e.Path) }
+
+// Snapshot is the files of one revision. It never changes, and is safe for concurrent use.
+// Its methods take paths in the form of Entry.Path, and follow no links.
+type Snapshot struct {
+	artifact v1alpha1.Artifact
+	entries  map[string]Entry
+	// children holds the paths in each folder, sorted.
+	children map[string][]string
+	read     func(Entry) ([]byte, error)
+}
+
+// newSnapshot adds the folders that the entries imply.
+func newSnapshot(artifact v1alpha1.Artifact, entries []Entry, read func(Entry) ([]byte, error)) *Snapshot {
+	s := &Snapshot{
+		artifact: artifact,
+		entries:  make(map[string]Entry, len(entries)+1),
+		children: map[string][]string{},
+		read:     read,
+	}
+	s.entries["."] = Entry{Path: ".", Mode: Folder}
+	for _, entry := range entries {
+		s.add(entry)
+	}
+	for _, paths := range s.children {
+		slices.Sort(paths)
+	}
+	return s
+}
+
+func (s *Snapshot) add(entry Entry) {
+	_, known := s.entries[entry.Path]
+	s.entries[entry.Path] = entry
+	if known {
+		return
+	}
+	parent := path.Dir(entry.Path)
+	if _, known := s.entries[parent]; !known {
+		s.add(Entry{Path: parent, Mode: Folder})
+	}
+	s.children[parent] = append(s.children[parent], entry.Path)
+}
+
+// NewMemorySnapshot returns a Snapshot of files (path to content) and links (path to target).
+// Its revision has the form of a commit, and follows from the content.
+func NewMemorySnapshot(files, links map[string]string) *Snapshot {
+	blobs := map[string]string{}
+	var entries []Entry
+	for mode, contents := range map[Mode]map[string]string{File: files, Symlink: links} {
+		for name, content := range contents {
+			id := sha256Hex([]byte(content))
+			blobs[id] = content
+			entries = append(entries, Entry{Path: path.Join(".", name), Mode: mode, ID: id, Size: int64(len(content))})
+		}
+	}
+	sum := digestOf(entries)
+	artifact := v1alpha1.Artifact{Revision: sum[:40], Digest: "sha256:" + sum}
+	return newSnapshot(artifact, entries, func(entry Entry) ([]byte, error) { return []byte(blobs[entry.ID]), nil })
+}
+
+// Artifact returns the revision and digest.
+func (s *Snapshot) Artifact() v1alpha1.Artifact { return s.artifact }
+
+// Lookup returns what is at a path.
+func (s *Snapshot) Lookup(name string) (Entry, bool) {
+	entry, found := s.entries[name]
+	return entry, found
+}
+
+// List returns the entries of a folder in order of name, or false if the path is no folder.
+func (s *Snapshot) List(folder string) ([]Entry, bool) {
+	if entry, found := s.entries[folder]; !found || entry.Mode != Folder {
+		return nil, false
+	}
+	entries := make([]Entry, len(s.children[folder]))
+	for i, child := range s.children[folder] {
+		entries[i] = s.entries[child]
+	}
+	return entries, true
+}
+
+// Read returns the content of a file or the target of a link. A missing path gives
+// fs.ErrNotExist, and a damaged or evicted cache a transient error.
+func (s *Snapshot) Read(name string) ([]byte, error) {
+	entry, found := s.entries[name]
+	switch {
+	case !found:
+		return nil, &fs.PathError{Op: "read", Path: name, Err: fs.ErrNotExist}
+	case entry.Mode == Folder:
+		return nil, &fs.PathError{Op: "read", Path: name, Err: errors.New("is a folder")}
+	}
+	return s.read(entry)
+}
+
+// digestOf sorts the entries and hashes them.
+func digestOf(entries []Entry) string {
+	slices.SortFunc(entries, func(a, b Entry) int { return strings.Compare(a.Path, b.Path) })
+	hash := sha256.New()
+	for _, entry := range entries {
+		_, _ = fmt.Fprintf(hash, "%d %s %s\x00", entry.Mode, entry.ID, entry.Path)
+	}
+	return hex.EncodeToString(hash.Sum(nil))
+}
+
+func sha256Hex(content []byte) string {
+	sum := sha256.Sum256(content)
+	return hex.EncodeToString(sum[:])
+}
