@@ -1,0 +1,106 @@
+package project
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/hawser-cd/hawser/api/v1alpha1"
+)
+
+// Cluster is a destination cluster by both of its names.
+type Cluster struct {
+	Name, Server string
+}
+
+func (c Cluster) String() string {
+	if c.Name == "" || c.Server == "" {
+		return c.Name + c.Server
+	}
+	return fmt.Sprintf("%s (%s)", c.Name, c.Server)
+}
+
+// term is one field of a destination rule.
+type term struct {
+	set, negated bool
+	// matches ignores the "!".
+	matches matcher
+}
+
+type destinationRule struct {
+	field                   string
+	server, name, namespace term
+}
+
+func (c *compiler) destination(field string, entry v1alpha1.ApplicationDestination) destinationRule {
+	compile := func(name, pattern string) term {
+		pattern, negated := strings.CutPrefix(pattern, "!")
+		return term{set: pattern != "", negated: negated, matches: c.glob(field+"."+name, pattern)}
+	}
+	return destinationRule{
+		field:     field,
+		server:    compile("server", strings.TrimRight(entry.Server, "/")),
+		name:      compile("name", entry.Name),
+		namespace: compile("namespace", entry.Namespace),
+	}
+}
+
+func (r destinationRule) isDeny() bool {
+	return r.server.negated || r.name.negated || r.namespace.negated
+}
+
+func (r destinationRule) hitsServer(c Cluster) bool {
+	return c.Server != "" && r.server.matches(strings.TrimRight(c.Server, "/"))
+}
+
+func (r destinationRule) hitsName(c Cluster) bool {
+	return c.Name != "" && r.name.matches(c.Name)
+}
+
+func (r destinationRule) grantsCluster(c Cluster) bool {
+	return !r.isDeny() && (r.hitsServer(c) || r.hitsName(c))
+}
+
+// denies reports whether a "!" field hits. The rule's plain fields narrow where that counts,
+// except that a denied name is denied in every namespace.
+func (r destinationRule) denies(c Cluster, namespace string) bool {
+	switch {
+	case r.name.negated && r.hitsName(c):
+		return true
+	case r.server.negated && r.hitsServer(c):
+		return !r.namespace.set || r.namespace.negated || r.namespace.matches(namespace)
+	case r.namespace.negated && r.namespace.matches(namespace):
+		narrowed := r.server.set && !r.server.negated || r.name.set && !r.name.negated
+		return !narrowed || r.hitsServer(c) || r.hitsName(c)
+	default:
+		return false
+	}
+}
+
+// PermitDestination checks a cluster and a namespace against destinations.
+func (p *Policy) PermitDestination(c Cluster, namespace string) error {
+	if why := p.whyNotDestination(c, namespace, false); why != "" {
+		return p.refuse(fmt.Sprintf("namespace %q of cluster %s", namespace, c), why)
+	}
+	return nil
+}
+
+// whyNotDestination returns "" if the destination is permitted. With anyNamespace, a grant for
+// some namespace of the cluster is enough.
+func (p *Policy) whyNotDestination(c Cluster, namespace string, anyNamespace bool) string {
+	granted, deniesSome := false, false
+	for _, rule := range p.destinations {
+		if rule.denies(c, namespace) {
+			return "its " + rule.field + " denies that destination"
+		}
+		deniesSome = deniesSome || rule.isDeny()
+		granted = granted || rule.grantsCluster(c) && (anyNamespace || rule.namespace.matches(namespace))
+	}
+	switch {
+	case granted:
+		return ""
+	case deniesSome:
+		return `add that destination to the project's spec.destinations, where an entry with "!" grants nothing`
+	default:
+		return "add that destination to the project's spec.destinations"
+	}
+}

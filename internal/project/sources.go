@@ -1,0 +1,63 @@
+package project
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+)
+
+type sourceRule struct {
+	field string
+	deny  bool
+	// everything is a lone "*".
+	everything bool
+	// withUser and withoutUser match the two spellings of an address.
+	withUser, withoutUser matcher
+}
+
+func (c *compiler) source(field, pattern string) sourceRule {
+	pattern, deny := strings.CutPrefix(strings.TrimSpace(pattern), "!")
+	if pattern == "*" {
+		anything := func(string) bool { return true }
+		return sourceRule{field: field, deny: deny, everything: true, withUser: anything, withoutUser: anything}
+	}
+	parsed := splitAddress(pattern).tidy()
+	// In a host, "**." would otherwise reach into the path of any other host.
+	parsed.host = strings.ReplaceAll(parsed.host, "**.", "*.")
+	return sourceRule{
+		field:       field,
+		deny:        deny,
+		withUser:    c.glob(field, parsed.withUser(), '/'),
+		withoutUser: c.glob(field, parsed.withoutUser(), '/'),
+	}
+}
+
+// PermitSource checks a repository, chart or file URL against sourceRepos.
+func (p *Policy) PermitSource(url string) error {
+	if p.permitsEverySource() {
+		return nil
+	}
+	parsed, err := parseAddress(url)
+	if err != nil {
+		return p.refuse(fmt.Sprintf("repository %q", withoutSecrets(url)),
+			fmt.Sprintf("it cannot be checked against spec.sourceRepos, because %v; write the URL plainly", err))
+	}
+	withUser, withoutUser := parsed.withUser(), parsed.withoutUser()
+	granted := false
+	for _, rule := range p.sources {
+		// A user name can neither hide a denied repository nor pass for a permitted host.
+		if rule.deny && (rule.withUser(withUser) || rule.withoutUser(withoutUser)) {
+			return p.refuse("repository "+withoutSecrets(url), "its "+rule.field+" denies it")
+		}
+		granted = granted || !rule.deny && rule.withUser(withUser) && rule.withoutUser(withoutUser)
+	}
+	if !granted {
+		return p.refuse("repository "+withoutSecrets(url), "add it to the project's spec.sourceRepos")
+	}
+	return nil
+}
+
+func (p *Policy) permitsEverySource() bool {
+	return slices.ContainsFunc(p.sources, func(rule sourceRule) bool { return rule.everything }) &&
+		!slices.ContainsFunc(p.sources, func(rule sourceRule) bool { return rule.deny })
+}
