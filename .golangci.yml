@@ -1,68 +1,63 @@
 version: "2"
 run:
-  allow-parallel-runners: true
+  allow-serial-runners: true
 linters:
-  default: none
+  default: standard
   enable:
-    - copyloopvar
+    - bodyclose
     - depguard
-    - dupl
-    - errcheck
+    - errorlint
     - ginkgolinter
-    - goconst
-    - gocyclo
-    - govet
-    - ineffassign
-    - lll
-    - modernize
+    - gocognit
     - misspell
-    - nakedret
-    - prealloc
+    - nilerr
+    - noctx
+    - nolintlint
     - revive
-    - staticcheck
-    - unconvert
     - unparam
-    - unused
-    - logcheck
   settings:
-    custom:
-      logcheck:
-        type: "module"
-        description: Checks Go logging calls for Kubernetes logging conventions.
+    gocognit:
+      min-complexity: 20
+    nolintlint:
+      require-explanation: true
+      require-specific: true
     depguard:
       rules:
-        forbid-sort-pkg:
+        api:
+          files: ["**/api/**"]
           deny:
-            - pkg: sort
-              desc: Should be replaced with slices package
-    revive:
-      rules:
-        - name: comment-spacings
-        - name: import-shadowing
-    modernize:
-      disable:
-        - omitzero
+            - pkg: github.com/hawser-cd/hawser/internal
+              desc: api imports nothing internal
+        pure:
+          files: ["**/internal/sync/plan/**", "**/internal/sync/inventory/**"]
+          deny:
+            - pkg: sigs.k8s.io/controller-runtime/pkg/client
+              desc: take values, return decisions
+            - pkg: k8s.io/client-go
+              desc: take values, return decisions
+            - pkg: github.com/hawser-cd/hawser/internal/controller
+              desc: controllers call pure code, never the reverse
+        controllers:
+          files: ["**/internal/controller/**", "!$test"]
+          deny:
+            - pkg: github.com/hawser-cd/hawser/internal/controller
+              desc: controllers do not import each other
+        product:
+          files: ["**/internal/**", "**/cmd/**", "!$test"]
+          deny:
+            - pkg: github.com/hawser-cd/hawser/test
+              desc: the product holds no test code
   exclusions:
-    generated: lax
     rules:
-      - linters:
-          - lll
-        path: api/*
-      - linters:
-          - dupl
-          - lll
-        path: internal/*
-    paths:
-      - third_party$
-      - builtin$
-      - examples$
+      - path: '_test\.go$|^test/'
+        text: dot.imports
+      - path: '_test\.go$'
+        linters: [gocognit]
+issues:
+  max-issues-per-linter: 0
+  max-same-issues: 0
 formatters:
-  enable:
-    - gofmt
-    - goimports
-  exclusions:
-    generated: lax
-    paths:
-      - third_party$
-      - builtin$
-      - examples$
+  enable: [gofmt, goimports]
+  settings:
+    goimports:
+      local-prefixes: [github.com/hawser-cd/hawser]

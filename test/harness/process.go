@@ -1,0 +1,124 @@
+package harness
+
+import (
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+	"syscall"
+)
+
+// wrapper runs a program beside a watcher, which kills their process group once the FIFO has no
+// writer left. It does for macOS too what only Linux's parent-death signal does, and it also works
+// for the programs that envtest starts. envtest asks for --help outside a group of its own.
+const wrapper = `#!/bin/sh
+if [ "$1" != --help ]; then
+	(read -r _; kill -s KILL -- -$$) <%s >/dev/null 2>&1 &
+fi
+exec %s "$@"
+`
+
+// tether ties programs to the life of this process.
+type tether struct {
+	dir  string
+	fifo string
+	// cut kills every tied program.
+	cut func() error
+}
+
+func newTether(parent string) (*tether, error) {
+	dir := filepath.Join(parent, "tether")
+	if err := os.Mkdir(dir, 0o700); err != nil {
+		return nil, err
+	}
+	fifo := filepath.Join(dir, "fifo")
+	if err := syscall.Mkfifo(fifo, 0o600); err != nil {
+		return nil, fmt.Errorf("creating %s: %w", fifo, err)
+	}
+	held, err := os.OpenFile(fifo, os.O_RDWR, 0)
+	if err != nil {
+		return nil, err
+	}
+	return &tether{dir: dir, fifo: fifo, cut: sync.OnceValue(held.Close)}, nil
+}
+
+// wrap returns a script that runs the program tied. It must lead its own process group.
+func (t *tether) wrap(program string) (string, error) {
+	// A fork while the script is open for writing would make running it fail as "text file busy".
+	syscall.ForkLock.RLock()
+	defer syscall.ForkLock.RUnlock()
+	script := filepath.Join(t.dir, filepath.Base(program))
+	return script, os.WriteFile(script, fmt.Appendf(nil, wrapper, quote(t.fifo), quote(program)), 0o700)
+}
+
+// start runs a tied program with more environment variables, and appends its output to a file.
+func (t *tether) start(program string, env []string, logPath string, args ...string) (*process, error) {
+	script, err := t.wrap(program)
+	if err != nil {
+		return nil, err
+	}
+	log, err := os.OpenFile(logPath, os.O_CREATE|os.O_WRONLY|os.O_APPEND, 0o600)
+	if err != nil {
+		return nil, err
+	}
+	defer func() { _ = log.Close() }()
+	command := exec.Command(script, args...) //nolint:noctx // it outlives the call that starts it
+	command.Env = append(os.Environ(), env...)
+	command.Stdout, command.Stderr = log, log
+	command.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
+	if err := command.Start(); err != nil {
+		return nil, err
+	}
+	running := &process{pid: command.Process.Pid, done: make(chan struct{})}
+	go func() {
+		running.err = command.Wait()
+		// As in a container, the rest of the group goes with the main process.
+		_ = syscall.Kill(-running.pid, syscall.SIGKILL)
+		close(running.done)
+	}()
+	return running, nil
+}
+
+type process struct {
+	pid  int
+	done chan struct{}
+	// err is how the process ended, once done is closed.
+	err error
+}
+
+func (p *process) ended() bool {
+	select {
+	case <-p.done:
+		return true
+	default:
+		return false
+	}
+}
+
+func (p *process) signal(signal syscall.Signal) {
+	if !p.ended() {
+		_ = syscall.Kill(p.pid, signal)
+	}
+}
+
+func (p *process) kill() {
+	p.signal(syscall.SIGKILL)
+	<-p.done
+}
+
+func quote(word string) string {
+	return "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
+}
+
+// tail returns the last lines of a file.
+func tail(path string, count int) string {
+	content, err := os.ReadFile(path)
+	if err != nil {
+		return err.Error()
+	}
+	lines := slices.Collect(strings.Lines(string(content)))
+	return strings.Join(lines[max(0, len(lines)-count):], "")
+}
