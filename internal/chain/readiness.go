@@ -1,0 +1,148 @@
+package chain
+
+import (
+	"context"
+	"slices"
+	"strings"
+
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/hawser-cd/hawser/api/v1alpha1"
+	"github.com/hawser-cd/hawser/internal/fault"
+	"github.com/hawser-cd/hawser/internal/status"
+)
+
+// Readiness returns nil if the Application or Sync of that name is applied and healthy at its
+// current generation and at its Sources' current revisions. Where it follows the same branch as
+// the asker, whose heads are given, it must have reached the same commit. generation is the
+// least that the Application must have, which guards against a stale cache.
+func (r Reader) Readiness(ctx context.Context, key client.ObjectKey, generation int64, heads Heads) error {
+	application, err := Find[v1alpha1.Application](ctx, r.Cache, key)
+	if err != nil {
+		return err
+	}
+	if generation > 0 && (application == nil || application.Generation < generation) ||
+		application != nil && application.Status.ObservedGeneration != application.Generation {
+		return fault.Wait(v1alpha1.ReasonProgressing, "its latest spec is not yet reconciled")
+	}
+	sync, err := Find[v1alpha1.Sync](ctx, r.Cache, key)
+	if err != nil {
+		return err
+	}
+	if sync == nil {
+		return fault.Wait(v1alpha1.ReasonProgressing, "it does not exist, or has not started")
+	}
+	if err := r.current(ctx, sync, heads); err != nil {
+		return err
+	}
+	if err := status.Outcome(sync); err != nil || application == nil {
+		return err
+	}
+	// The Application knows of failures that never reach its Sync, such as an invalid spec.
+	if err := status.Outcome(application); err != nil {
+		return fault.Wait(v1alpha1.ReasonProgressing, "%s", err)
+	}
+	return nil
+}
+
+// current returns nil if the status of a Sync answers the latest revisions of its Sources.
+func (r Reader) current(ctx context.Context, sync *v1alpha1.Sync, heads Heads) error {
+	render, err := r.Render(ctx, sync)
+	if err != nil {
+		return err
+	}
+	if err := Fence(sync, render); err != nil {
+		return err
+	}
+	sources, err := r.Sources(ctx, render)
+	if err != nil {
+		return err
+	}
+	if err := upToDate(render.Status.Recipe.Revisions(), sources, heads); err != nil {
+		return fault.Wait(v1alpha1.ReasonProgressing, "it %s", err)
+	}
+	if sync.Status.ComparedDigest != render.Status.ManifestDigest {
+		if err := status.Outcome(sync); err != nil && sync.Status.ComparedDigest == "" {
+			return fault.Wait(v1alpha1.ReasonProgressing, "%s", err)
+		}
+		return fault.Wait(v1alpha1.ReasonProgressing, "it has not compared the latest revision")
+	}
+	return nil
+}
+
+// Dependencies returns every name that a Sync depends on, directly or through others, nearest
+// first. A cycle is an error that spells it out. visit sees each name before it is read.
+func (r Reader) Dependencies(ctx context.Context, sync *v1alpha1.Sync, visit func(name string)) ([]string, error) {
+	var found []string
+	var walk func(path []string, dependsOn []v1alpha1.Dependency) error
+	walk = func(path []string, dependsOn []v1alpha1.Dependency) error {
+		for _, dependency := range dependsOn {
+			next := append(slices.Clone(path), dependency.Name)
+			if slices.Contains(path, dependency.Name) {
+				return fault.Stall(v1alpha1.ReasonDependencyCycle,
+					"spec.dependsOn forms a cycle: %s; remove one of these dependencies", strings.Join(next, " -> "))
+			}
+			if slices.Contains(found, dependency.Name) {
+				continue
+			}
+			found = append(found, dependency.Name)
+			visit(dependency.Name)
+			target, err := Find[v1alpha1.Sync](ctx, r.Cache, client.ObjectKey{Namespace: sync.Namespace, Name: dependency.Name})
+			if err == nil && target != nil {
+				err = walk(next, target.Spec.DependsOn)
+			}
+			if err != nil {
+				return err
+			}
+		}
+		return nil
+	}
+	err := walk([]string{sync.Name}, sync.Spec.DependsOn)
+	return found, err
+}
+
+// Standing says how a Render stands towards the commit that another is about to prune at.
+type Standing int
+
+// The standings of a Render.
+const (
+	// Unrelated Renders follow another repository or branch, or broke on an earlier commit.
+	Unrelated Standing = iota
+	// Behind Renders have not seen the commit.
+	Behind
+	// Current Renders have rendered it.
+	Current
+	// Broken Renders failed on it.
+	Broken
+)
+
+// StandingOf tells how a Render, whose Sources are given, stands towards heads.
+func StandingOf(render *v1alpha1.Render, sources []*v1alpha1.Source, heads Heads) Standing {
+	follows, brokeHere := false, false
+	for i, source := range sources {
+		head, followed := heads.Of(source)
+		// A Source that cannot fetch will not see the commit, and must not hold the others for ever.
+		if !followed || isFailure(status.Outcome(source)) {
+			continue
+		}
+		follows = true
+		brokeHere = brokeHere || i < len(render.Status.BrokenSince) && render.Status.BrokenSince[i] == head
+	}
+	outcome := status.Outcome(render)
+	switch {
+	case !follows:
+		return Unrelated
+	case isFailure(outcome) && brokeHere:
+		return Broken
+	case isFailure(outcome):
+		return Unrelated
+	case outcome != nil || render.Status.Recipe == nil || upToDate(render.Status.Recipe.Revisions(), sources, heads) != nil:
+		return Behind
+	default:
+		return Current
+	}
+}
+
+func isFailure(outcome error) bool {
+	return outcome != nil && !fault.Is(outcome, fault.Waiting)
+}

@@ -1,0 +1,228 @@
+package cluster
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/validation"
+	"k8s.io/client-go/dynamic"
+)
+
+const (
+	// absenceLifetime is short, because a sync may be waiting for the kind to appear.
+	absenceLifetime = 200 * time.Millisecond
+	// failureLifetime keeps a broken aggregated API from costing each reconcile a time-out.
+	failureLifetime      = 5 * time.Second
+	capabilitiesLifetime = 10 * time.Minute
+)
+
+// ErrNotServed says that discovery answered, and the kind is not in it.
+var ErrNotServed = errors.New("the cluster does not serve this kind")
+
+// Mapping says where the objects of a kind are served.
+type Mapping struct {
+	Resource   schema.GroupVersionResource
+	Kind       string
+	Namespaced bool
+}
+
+// Capabilities are what a chart may ask of a cluster.
+type Capabilities struct {
+	// KubeVersion is the server's, such as "v1.34.3".
+	KubeVersion string
+	// APIVersions is sorted, and holds each "group/version" and "group/version/Kind".
+	APIVersions []string
+}
+
+// Client returns the client for objects of a kind in a namespace.
+func (c *Cluster) Client(mapping Mapping, namespace string) dynamic.ResourceInterface {
+	return c.Dynamic.Resource(mapping.Resource).Namespace(namespace)
+}
+
+// Mapping looks up one kind. It asks only for that group and version, so that a broken API
+// troubles only those who use it.
+func (c *Cluster) Mapping(ctx context.Context, kind schema.GroupVersionKind) (Mapping, error) {
+	if !isWellFormed(kind.GroupVersion()) {
+		return Mapping{}, ErrNotServed
+	}
+	known := c.apis.version(kind.GroupVersion())
+	known.mu.Lock()
+	defer known.mu.Unlock()
+	if mapping, ok := known.kinds[kind.Kind]; ok {
+		return mapping, nil
+	}
+	if time.Now().After(known.expires) {
+		known.load(ctx, c, kind.GroupVersion())
+	}
+	if known.err != nil {
+		return Mapping{}, known.err
+	}
+	if mapping, ok := known.kinds[kind.Kind]; ok {
+		return mapping, nil
+	}
+	return Mapping{}, ErrNotServed
+}
+
+// MappingInAnyVersion looks up a kind in the given version, or else in any other.
+func (c *Cluster) MappingInAnyVersion(ctx context.Context, kind schema.GroupVersionKind) (Mapping, error) {
+	mapping, err := c.Mapping(ctx, kind)
+	if !errors.Is(err, ErrNotServed) || kind.Group == "" || !isWellFormed(kind.GroupVersion()) {
+		return mapping, err
+	}
+	group := &metav1.APIGroup{}
+	err = c.discovery.RESTClient().Get().AbsPath("/apis", kind.Group).Do(ctx).Into(group)
+	if err != nil && !apierrors.IsNotFound(err) {
+		return Mapping{}, fmt.Errorf("discovery of the API group %s: %w", kind.Group, err)
+	}
+	for _, version := range group.Versions {
+		if mapping, err := c.Mapping(ctx, kind.GroupKind().WithVersion(version.Version)); !errors.Is(err, ErrNotServed) {
+			return mapping, err
+		}
+	}
+	return Mapping{}, ErrNotServed
+}
+
+// Capabilities returns the cluster's version and APIs, or an error if any group fails to answer.
+func (c *Cluster) Capabilities(_ context.Context) (Capabilities, error) {
+	known := c.apis.whole()
+	known.mu.Lock()
+	defer known.mu.Unlock()
+	if time.Now().After(known.expires) {
+		known.capabilities, known.err = c.loadCapabilities()
+		known.expires = time.Now().Add(capabilitiesLifetime)
+		if known.err != nil {
+			known.expires = time.Now().Add(failureLifetime)
+		}
+	}
+	return known.capabilities, known.err
+}
+
+// WatchableKinds returns every kind that can be listed and watched, in its preferred version.
+// It leaves out groups that fail to answer.
+func (c *Cluster) WatchableKinds() ([]Mapping, error) {
+	lists, err := c.discovery.ServerPreferredResources()
+	if len(lists) == 0 && err != nil {
+		return nil, fmt.Errorf("discovery: %w", err)
+	}
+	var kinds []Mapping
+	for _, list := range lists {
+		list.APIResources = slices.DeleteFunc(list.APIResources, func(resource metav1.APIResource) bool {
+			return !slices.Contains(resource.Verbs, "watch")
+		})
+		kinds = append(kinds, mappings(list)...)
+	}
+	return kinds, nil
+}
+
+func (c *Cluster) loadCapabilities() (Capabilities, error) {
+	version, err := c.discovery.ServerVersion()
+	if err != nil {
+		return Capabilities{}, fmt.Errorf("reading the version of cluster %s: %w", c.Name, err)
+	}
+	_, lists, err := c.discovery.ServerGroupsAndResources()
+	if err != nil {
+		return Capabilities{}, fmt.Errorf("listing the APIs of cluster %s: %w", c.Name, err)
+	}
+	var apis []string
+	for _, list := range lists {
+		apis = append(apis, list.GroupVersion)
+		for _, mapping := range mappings(list) {
+			apis = append(apis, list.GroupVersion+"/"+mapping.Kind)
+		}
+	}
+	slices.Sort(apis)
+	return Capabilities{KubeVersion: version.GitVersion, APIVersions: slices.Compact(apis)}, nil
+}
+
+func mappings(list *metav1.APIResourceList) []Mapping {
+	version, err := schema.ParseGroupVersion(list.GroupVersion)
+	if err != nil {
+		return nil
+	}
+	var found []Mapping
+	for _, resource := range list.APIResources {
+		if !strings.Contains(resource.Name, "/") {
+			found = append(found, Mapping{Resource: version.WithResource(resource.Name), Kind: resource.Kind, Namespaced: resource.Namespaced})
+		}
+	}
+	return found
+}
+
+// apiCache remembers discovery until the APIs change. Each answer has its own lock.
+type apiCache struct {
+	mu       sync.Mutex
+	versions map[schema.GroupVersion]*versionAnswer
+	all      *wholeAnswer
+}
+
+type versionAnswer struct {
+	mu      sync.Mutex
+	kinds   map[string]Mapping
+	err     error
+	expires time.Time
+}
+
+type wholeAnswer struct {
+	mu           sync.Mutex
+	capabilities Capabilities
+	err          error
+	expires      time.Time
+}
+
+func (a *apiCache) forget() {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	a.versions, a.all = nil, nil
+}
+
+func (a *apiCache) version(version schema.GroupVersion) *versionAnswer {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	if a.versions == nil {
+		a.versions = map[schema.GroupVersion]*versionAnswer{}
+	}
+	if a.versions[version] == nil {
+		a.versions[version] = &versionAnswer{}
+	}
+	return a.versions[version]
+}
+
+func (a *apiCache) whole() *wholeAnswer {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	if a.all == nil {
+		a.all = &wholeAnswer{}
+	}
+	return a.all
+}
+
+func (v *versionAnswer) load(ctx context.Context, c *Cluster, version schema.GroupVersion) {
+	root := "/apis"
+	if version.Group == "" {
+		root = "/api"
+	}
+	list := &metav1.APIResourceList{}
+	err := c.discovery.RESTClient().Get().AbsPath(root, version.Group, version.Version).Do(ctx).Into(list)
+	if err != nil && !apierrors.IsNotFound(err) {
+		v.err, v.expires = fmt.Errorf("discovery of the API %s: %w", version, err), time.Now().Add(failureLifetime)
+		return
+	}
+	v.kinds, v.err, v.expires = map[string]Mapping{}, nil, time.Now().Add(absenceLifetime)
+	for _, mapping := range mappings(list) {
+		v.kinds[mapping.Kind] = mapping
+	}
+}
+
+// isWellFormed keeps an apiVersion, which is a user's text, from steering the path of a request.
+func isWellFormed(version schema.GroupVersion) bool {
+	return len(validation.IsDNS1123Label(version.Version)) == 0 &&
+		(version.Group == "" || len(validation.IsDNS1123Subdomain(version.Group)) == 0)
+}
