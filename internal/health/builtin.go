@@ -1,0 +1,140 @@
+package health
+
+import (
+	"cmp"
+	"encoding/json"
+	"slices"
+
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/hawser-cd/hawser/api/v1alpha1"
+)
+
+var builtInChecks = map[schema.GroupKind]check{
+	{Kind: "PersistentVolumeClaim"}: volumeClaim,
+	{Kind: "Pod"}:                   pod,
+	{Kind: "Service"}:               service,
+	{Group: "apiextensions.k8s.io", Kind: "CustomResourceDefinition"}: resourceDefinition,
+	{Group: "apiregistration.k8s.io", Kind: "APIService"}:             apiService,
+	{Group: "apps", Kind: "DaemonSet"}:                                daemonSet,
+	{Group: "apps", Kind: "Deployment"}:                               deployment,
+	{Group: "apps", Kind: "ReplicaSet"}:                               replicaSet,
+	{Group: "apps", Kind: "StatefulSet"}:                              statefulSet,
+	{Group: "argoproj.io", Kind: "Workflow"}:                          workflow,
+	{Group: "autoscaling", Kind: "HorizontalPodAutoscaler"}:           autoscaler,
+	{Group: "batch", Kind: "CronJob"}:                                 cronJob,
+	{Group: "batch", Kind: "Job"}:                                     job,
+	{Group: "networking.k8s.io", Kind: "Ingress"}:                     loadBalancer,
+	{Group: "policy", Kind: "PodDisruptionBudget"}:                    disruptionBudget,
+	{Group: v1alpha1.GroupVersion.Group, Kind: "Application"}:         deployer,
+	{Group: v1alpha1.GroupVersion.Group, Kind: "Sync"}:                deployer,
+	{Group: v1alpha1.GroupVersion.Group, Kind: "AppProject"}:          link,
+	{Group: v1alpha1.GroupVersion.Group, Kind: "Render"}:              link,
+	{Group: v1alpha1.GroupVersion.Group, Kind: "Source"}:              link,
+}
+
+func service(object fields) Result {
+	if object.text("spec", "type") != "LoadBalancer" {
+		return healthy
+	}
+	return loadBalancer(object)
+}
+
+func loadBalancer(object fields) Result {
+	if len(object.list("status", "loadBalancer", "ingress")) == 0 {
+		return progressing("waiting for a load balancer address")
+	}
+	return healthy
+}
+
+func volumeClaim(object fields) Result {
+	switch phase := object.text("status", "phase"); phase {
+	case "Bound":
+		return healthy
+	case "Pending":
+		return progressing("waiting for a volume")
+	case "Lost":
+		return degraded("its volume is lost")
+	default:
+		return unknownPhase(phase)
+	}
+}
+
+func unknownPhase(phase string) Result {
+	return unknown("its phase is " + cmp.Or(phase, "not set"))
+}
+
+var autoscalerFailures = []string{
+	"FailedGetScale", "FailedUpdateScale", "FailedGetResourceMetric", "FailedGetObjectMetric",
+	"FailedGetPodsMetric", "FailedGetExternalMetric", "FailedComputeMetricsReplicas", "InvalidSelector",
+}
+
+func autoscaler(object fields) Result {
+	// autoscaling/v1 has no field for conditions.
+	if text := object.text("metadata", "annotations", "autoscaling.alpha.kubernetes.io/conditions"); text != "" {
+		var conditions []any
+		if err := json.Unmarshal([]byte(text), &conditions); err != nil {
+			return unknown("its conditions annotation is not a JSON list")
+		}
+		object = fields{"status": map[string]any{"conditions": conditions}}
+	}
+	for condition := range object.conditions() {
+		if slices.Contains(autoscalerFailures, condition.text("reason")) {
+			return degraded(condition.explanation())
+		}
+	}
+	if object.condition("AbleToScale").isTrue() || object.condition("ScalingLimited").isTrue() {
+		return healthy
+	}
+	return progressing("waiting until it is able to scale")
+}
+
+func apiService(object fields) Result {
+	if available := object.condition("Available"); !available.isTrue() {
+		return progressing(cmp.Or(available.explanation(), "waiting until it is available"))
+	}
+	return healthy
+}
+
+func workflow(object fields) Result {
+	message := object.text("status", "message")
+	switch phase := object.text("status", "phase"); phase {
+	case "Succeeded":
+		return healthy
+	case "", "Pending", "Running":
+		return progressing(cmp.Or(message, "waiting for it to finish"))
+	case "Failed", "Error":
+		return degraded(cmp.Or(message, "it failed"))
+	default:
+		return unknownPhase(phase)
+	}
+}
+
+func disruptionBudget(object fields) Result {
+	if isStale(object) || len(object.list("status", "conditions")) == 0 {
+		return notObserved
+	}
+	for condition := range object.conditions() {
+		if condition.isFalse() && condition.text("reason") != "InsufficientPods" {
+			return degraded(condition.explanation())
+		}
+	}
+	return healthy
+}
+
+func resourceDefinition(object fields) Result {
+	names, established := object.condition("NamesAccepted"), object.condition("Established")
+	nonStructural := object.condition("NonStructuralSchema")
+	switch {
+	case names.isFalse():
+		return degraded(names.explanation())
+	case nonStructural.isTrue():
+		return degraded(nonStructural.explanation())
+	case established.isTrue():
+		return healthy
+	case established == nil || established.text("reason") == "Installing":
+		return progressing("waiting until it is established")
+	default:
+		return degraded(established.explanation())
+	}
+}

@@ -1,0 +1,98 @@
+package health
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"sync"
+
+	"github.com/google/cel-go/cel"
+	"github.com/google/cel-go/ext"
+	"sigs.k8s.io/yaml"
+)
+
+// celCostLimit is the API server's limit for one validation rule.
+const celCostLimit = 1_000_000
+
+var celEnvironment = sync.OnceValues(func() (*cel.Env, error) {
+	return cel.NewEnv(cel.OptionalTypes(), cel.CrossTypeNumericComparisons(true), cel.DefaultUTCTimeZone(true),
+		ext.Strings(), ext.Sets(), ext.Encoders())
+})
+
+// expression gives its result if it is true.
+type expression struct {
+	name, text string
+	result     Result
+	program    cel.Program
+}
+
+// compileCEL reads the expressions of Flux's healthCheckExprs.
+func compileCEL(text string) (script, error) {
+	var given struct {
+		Current    string `json:"current"`
+		InProgress string `json:"inProgress"`
+		Failed     string `json:"failed"`
+	}
+	if err := yaml.UnmarshalStrict([]byte(text), &given); err != nil {
+		return nil, fmt.Errorf("it must be YAML with the keys current, inProgress and failed: %w", err)
+	}
+	if given.Current == "" {
+		return nil, errors.New("it needs a current expression")
+	}
+	environment, err := celEnvironment()
+	if err != nil {
+		return nil, err
+	}
+	var expressions []expression
+	for _, e := range []expression{
+		{name: "inProgress", text: given.InProgress, result: progressing("its inProgress expression is true")},
+		{name: "failed", text: given.Failed, result: degraded("its failed expression is true")},
+		{name: "current", text: given.Current, result: healthy},
+	} {
+		if e.text == "" {
+			continue
+		}
+		// The variables are whatever fields the object has, so there are no types to check.
+		tree, issues := environment.Parse(e.text)
+		if err = issues.Err(); err == nil {
+			e.program, err = environment.Program(tree, cel.CostLimit(celCostLimit), cel.InterruptCheckFrequency(100))
+		}
+		if err != nil {
+			return nil, fmt.Errorf("%s: %w", e.name, err)
+		}
+		expressions = append(expressions, e)
+	}
+	return func(object fields) (Result, error) { return evaluate(expressions, object) }, nil
+}
+
+func evaluate(expressions []expression, object fields) (Result, error) {
+	if isStale(object) {
+		return notObserved, nil
+	}
+	ctx, cancel := context.WithTimeout(context.Background(), timeLimit)
+	defer cancel()
+	for _, e := range expressions {
+		value, _, err := e.program.ContextEval(ctx, map[string]any(object))
+		if isAbsentField(err) {
+			// A new object has no status, and that is no fault of the expression.
+			return progressing(fmt.Sprintf("its %s expression waits for a field: %v", e.name, err)), nil
+		}
+		if err != nil {
+			return Result{}, fmt.Errorf("%s: %w", e.name, err)
+		}
+		holds, ok := value.Value().(bool)
+		if !ok {
+			return Result{}, fmt.Errorf("%s: it gives a %s, and must give a bool", e.name, value.Type().TypeName())
+		}
+		if holds {
+			return e.result, nil
+		}
+	}
+	return progressing("its current expression is false"), nil
+}
+
+// isAbsentField goes by the text, because cel-go does not export the error's type.
+func isAbsentField(err error) bool {
+	return err != nil && (strings.HasPrefix(err.Error(), "no such key") || strings.HasPrefix(err.Error(), "no such attribute"))
+}

@@ -1,0 +1,83 @@
+package health
+
+import "iter"
+
+// fields reads decoded JSON without copying it. What is absent or of another type reads as zero.
+type fields map[string]any
+
+func (f fields) get(path ...string) any {
+	var value any = map[string]any(f)
+	for _, name := range path {
+		parent, _ := value.(map[string]any)
+		value = parent[name]
+	}
+	return value
+}
+
+func (f fields) child(path ...string) fields {
+	value, _ := f.get(path...).(map[string]any)
+	return value
+}
+
+func (f fields) text(path ...string) string {
+	value, _ := f.get(path...).(string)
+	return value
+}
+
+func (f fields) flag(path ...string) bool {
+	value, _ := f.get(path...).(bool)
+	return value
+}
+
+func (f fields) number(path ...string) int64 {
+	switch value := f.get(path...).(type) {
+	case int64:
+		return value
+	case float64:
+		return int64(value)
+	default:
+		return 0
+	}
+}
+
+func (f fields) list(path ...string) []any {
+	value, _ := f.get(path...).([]any)
+	return value
+}
+
+// items yields the maps in a list.
+func (f fields) items(path ...string) iter.Seq[fields] {
+	list := f.list(path...)
+	return func(yield func(fields) bool) {
+		for _, item := range list {
+			if item, ok := item.(map[string]any); ok && !yield(item) {
+				return
+			}
+		}
+	}
+}
+
+func (f fields) conditions() iter.Seq[fields] {
+	return f.items("status", "conditions")
+}
+
+// condition returns the condition of a type, or nil.
+func (f fields) condition(conditionType string) fields {
+	for condition := range f.conditions() {
+		if condition.text("type") == conditionType {
+			return condition
+		}
+	}
+	return nil
+}
+
+func (f fields) isTrue() bool  { return f.text("status") == "True" }
+func (f fields) isFalse() bool { return f.text("status") == "False" }
+
+// explanation returns the message of a condition or a container state, else its reason.
+func (f fields) explanation() string {
+	if message := f.text("message"); message != "" {
+		return message
+	}
+	return f.text("reason")
+}

@@ -1,0 +1,111 @@
+// Package health judges whether a live object does what it was deployed for.
+package health
+
+import (
+	"slices"
+	"strconv"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/hawser-cd/hawser/api/v1alpha1"
+)
+
+// Result is the health of one object. Status is "" if there is no check for it.
+type Result struct {
+	Status  v1alpha1.HealthStatusCode
+	Message string
+}
+
+// check judges an object without changing it.
+type check func(object fields) Result
+
+var bestToWorst = []v1alpha1.HealthStatusCode{
+	v1alpha1.HealthHealthy, v1alpha1.HealthSuspended, v1alpha1.HealthProgressing,
+	v1alpha1.HealthMissing, v1alpha1.HealthDegraded, v1alpha1.HealthUnknown,
+}
+
+var (
+	healthy     = Result{Status: v1alpha1.HealthHealthy}
+	notObserved = progressing("its controller has not seen the latest spec")
+)
+
+// Worse reports whether a is worse than b. Having no check is better than any status.
+func Worse(a, b v1alpha1.HealthStatusCode) bool {
+	return slices.Index(bestToWorst, a) > slices.Index(bestToWorst, b)
+}
+
+// Of returns the health of a live object, which it only reads. It is safe for concurrent use.
+func (r *Rules) Of(object *unstructured.Unstructured) Result {
+	if fields(object.Object).text("metadata", "deletionTimestamp") != "" {
+		return progressing("it is being deleted")
+	}
+	return r.OfHook(object)
+}
+
+// OfHook is Of for a hook, whose outcome counts even if its deletion has begun.
+func (r *Rules) OfHook(object *unstructured.Unstructured) Result {
+	kind := object.GroupVersionKind().GroupKind()
+	result := r.checkFor(kind)(object.Object)
+	if result.Status == v1alpha1.HealthHealthy && isStale(object.Object) {
+		return notObserved
+	}
+	return result
+}
+
+func (r *Rules) checkFor(kind schema.GroupKind) check {
+	if custom := r.custom(kind); custom != nil {
+		return custom
+	}
+	if builtIn, ok := builtInChecks[kind]; ok {
+		return builtIn
+	}
+	return byConventions
+}
+
+// isStale reports whether the status is known to describe an older spec.
+func isStale(object fields) bool {
+	generation := object.number("metadata", "generation")
+	switch observed := object.get("status", "observedGeneration").(type) {
+	case nil:
+		if alwaysObserves(object) {
+			return generation > 0
+		}
+		latest := observedByConditions(object)
+		return latest > 0 && latest < generation
+	case string:
+		// Some controllers write the number as text, and some a hash.
+		number, err := strconv.ParseInt(observed, 10, 64)
+		return err == nil && number < generation
+	default:
+		return object.number("status", "observedGeneration") < generation || readyIsStale(object, generation)
+	}
+}
+
+// alwaysObserves holds for the kinds whose status is unwritten while it has no observedGeneration.
+func alwaysObserves(object fields) bool {
+	return object.text("apiVersion") == "apps/v1" && object.text("kind") != "ControllerRevision"
+}
+
+func readyIsStale(object fields, generation int64) bool {
+	observed := object.condition("Ready").number("observedGeneration")
+	return observed > 0 && observed < generation
+}
+
+// observedByConditions returns the generation that Ready was set at, else the latest that any
+// condition was, else 0.
+func observedByConditions(object fields) int64 {
+	if observed := object.condition("Ready").number("observedGeneration"); observed > 0 {
+		return observed
+	}
+	var latest int64
+	for condition := range object.conditions() {
+		latest = max(latest, condition.number("observedGeneration"))
+	}
+	return latest
+}
+
+func progressing(message string) Result { return Result{v1alpha1.HealthProgressing, message} }
+func suspended(message string) Result   { return Result{v1alpha1.HealthSuspended, message} }
+func degraded(message string) Result    { return Result{v1alpha1.HealthDegraded, message} }
+func unknown(message string) Result     { return Result{v1alpha1.HealthUnknown, message} }

@@ -1,0 +1,144 @@
+package health
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"sync/atomic"
+	"time"
+
+	lua "github.com/yuin/gopher-lua"
+	"github.com/yuin/gopher-lua/parse"
+
+	"github.com/hawser-cd/hawser/api/v1alpha1"
+)
+
+const (
+	chunkName       = "health.lua"
+	maxMessageBytes = 1 << 10
+)
+
+var errTimeLimit = fmt.Errorf("the script ran for over %s", timeLimit)
+
+type luaScript struct {
+	code     *lua.FunctionProto
+	openLibs bool
+	// overdue counts the runs that passed the time limit and have not ended.
+	overdue atomic.Int32
+}
+
+func compileLua(text string, openLibs bool) (script, error) {
+	statements, err := parse.Parse(strings.NewReader(text), chunkName)
+	if err != nil {
+		return nil, err
+	}
+	code, err := lua.Compile(statements, chunkName)
+	if err != nil {
+		return nil, err
+	}
+	return (&luaScript{code: code, openLibs: openLibs}).run, nil
+}
+
+// run gives the script a new interpreter, so that one object's run cannot affect another's. It
+// waits on a goroutine because a pattern match cannot be interrupted, and starts no more while
+// one is stuck there.
+func (s *luaScript) run(object fields) (Result, error) {
+	if s.overdue.Load() > 0 {
+		return Result{}, errTimeLimit
+	}
+	state, limits := newSandbox(s.openLibs)
+	state.SetGlobal("obj", toLua(state, map[string]any(object)))
+
+	var result Result
+	var err error
+	done := make(chan struct{})
+	go func() {
+		defer close(done)
+		defer state.Close()
+		result, err = s.call(state)
+	}()
+	timer := time.NewTimer(timeLimit)
+	defer timer.Stop()
+	select {
+	case <-done:
+		return result, err
+	case <-timer.C:
+		limits.stop(errTimeLimit)
+		s.overdue.Add(1)
+		go func() {
+			<-done
+			s.overdue.Add(-1)
+		}()
+		return Result{}, errTimeLimit
+	}
+}
+
+func (s *luaScript) call(state *lua.LState) (Result, error) {
+	state.Push(state.NewFunctionFromProto(s.code))
+	err := state.PCall(0, 1, nil)
+	if failure, ok := errors.AsType[*lua.ApiError](err); ok {
+		// The rest is a stack trace.
+		return Result{}, errors.New(shorten(failure.Object.String()))
+	}
+	if err != nil {
+		return Result{}, err
+	}
+	return fromLua(state.Get(-1))
+}
+
+// fromLua reads what a script returned. As in Argo CD, nil or an empty table means no check.
+func fromLua(value lua.LValue) (Result, error) {
+	if value == lua.LNil {
+		return Result{}, nil
+	}
+	table, ok := value.(*lua.LTable)
+	if !ok {
+		return Result{}, fmt.Errorf("the script returned a %s, and must return a table with status and message", value.Type())
+	}
+	if first, _ := table.Next(lua.LNil); first == lua.LNil {
+		return Result{}, nil
+	}
+	status := v1alpha1.HealthStatusCode(lua.LVAsString(table.RawGetString("status")))
+	if !slices.Contains(bestToWorst, status) {
+		return Result{}, fmt.Errorf("the script returned the status %q, which is none of %v", shorten(string(status)), bestToWorst)
+	}
+	return Result{status, shorten(lua.LVAsString(table.RawGetString("message")))}, nil
+}
+
+// shorten makes a script's text fit for a status, which holds only valid UTF-8.
+func shorten(text string) string {
+	if len(text) > maxMessageBytes {
+		text = text[:maxMessageBytes] + "..."
+	}
+	return strings.ToValidUTF8(text, "")
+}
+
+func toLua(state *lua.LState, value any) lua.LValue {
+	switch value := value.(type) {
+	case string:
+		return lua.LString(value)
+	case bool:
+		return lua.LBool(value)
+	case int64:
+		return lua.LNumber(value)
+	case float64:
+		return lua.LNumber(value)
+	case []any:
+		table := state.CreateTable(len(value), 0)
+		for _, item := range value {
+			table.Append(toLua(state, item))
+		}
+		return table
+	case map[string]any:
+		table := state.CreateTable(0, len(value))
+		// pairs follows this order, and a message that changed with it would be written for ever.
+		for _, key := range slices.Sorted(maps.Keys(value)) {
+			table.RawSetString(key, toLua(state, value[key]))
+		}
+		return table
+	default:
+		return lua.LNil
+	}
+}
