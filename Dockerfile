@@ -1,33 +1,18 @@
-# Build the manager binary
-# Override BASE_IMAGE to build from another registry, e.g. docker.io/library/golang:1.26
-ARG BASE_IMAGE=golang:1.26
-FROM ${BASE_IMAGE} AS builder
-ARG TARGETOS
-ARG TARGETARCH
-
-WORKDIR /workspace
-# Copy the Go Modules manifests
-COPY go.mod go.mod
-COPY go.sum go.sum
-# cache deps before building and copying source so that we don't need to re-download as much
-# and so that source changes don't invalidate our downloaded layer
+FROM --platform=$BUILDPLATFORM golang:1.26 AS build
+ARG TARGETOS TARGETARCH VERSION
+WORKDIR /src
+COPY go.mod go.sum ./
 RUN go mod download
-
-# Copy the Go source (relies on .dockerignore to filter)
 COPY . .
+RUN CGO_ENABLED=0 GOOS=$TARGETOS GOARCH=$TARGETARCH go build -trimpath \
+    -ldflags "-s -w -X github.com/hawser-cd/hawser/internal/version.release=$VERSION" -o /manager ./cmd
 
-# Build
-# the GOARCH has no default value to allow the binary to be built according to the host where the command
-# was called. For example, if we call make docker-build in a local env which has the Apple Silicon M1 SO
-# the docker BUILDPLATFORM arg will be linux/arm64 when for Apple x86 it will be linux/amd64. Therefore,
-# by leaving it empty we can ensure that the container and binary shipped on it will have the same platform.
-RUN CGO_ENABLED=0 GOOS=${TARGETOS:-linux} GOARCH=${TARGETARCH} go build -a -o manager cmd/main.go
-
-# Use distroless as minimal base image to package the manager binary
-# Refer to https://github.com/GoogleContainerTools/distroless for more details
-FROM gcr.io/distroless/static:nonroot
-WORKDIR /
-COPY --from=builder /workspace/manager .
-USER 65532:65532
-
-ENTRYPOINT ["/manager"]
+FROM debian:trixie-slim
+# ssh refuses to run for a user with no passwd entry. tini reaps what a killed git leaves behind.
+RUN apt-get update \
+    && apt-get install --yes --no-install-recommends ca-certificates git git-lfs gpg openssh-client tini \
+    && rm -rf /var/lib/apt/lists/* \
+    && useradd --uid 65532 --create-home --home-dir /var/cache/hawser hawser
+COPY --from=build /manager /manager
+USER 65532
+ENTRYPOINT ["tini", "--", "/manager"]

@@ -9,6 +9,7 @@ PROCS ?= 3
 # ARGS goes to Ginkgo in test-e2e, and to the benchmark in bench.
 ARGS ?=
 
+STAMP = $(if $(VERSION),-ldflags '-X github.com/hawser-cd/hawser/internal/version.release=$(VERSION)')
 GENERATED = api config/crd/bases config/rbac/role.yaml
 
 .PHONY: help
@@ -17,11 +18,11 @@ help: ## List the targets.
 
 .PHONY: build
 build: ## Build bin/manager and bin/hawser.
-	go build -ldflags '-X github.com/hawser-cd/hawser/internal/version.release=$(VERSION)' -o bin/manager ./cmd
-	go build -ldflags '-X github.com/hawser-cd/hawser/internal/version.release=$(VERSION)' -o bin/hawser ./cmd/hawser
+	go build $(STAMP) -o bin/manager ./cmd
+	go build $(STAMP) -o bin/hawser ./cmd/hawser
 
 .PHONY: demo
-demo: build ## Run Hawser on a local control plane and Git server.
+demo: ## Run Hawser on a local control plane and Git server.
 	go build -o bin/demo ./hack/demo
 	@bin/demo
 
@@ -33,11 +34,11 @@ test-unit: ## Run the tests of each package.
 	go test -timeout 15m $$(go list ./... | grep -v /test/e2e)
 
 .PHONY: test-e2e
-test-e2e: build ## Run the built manager end to end. ARGS='--focus=prune' picks specs.
-	HAWSER_MANAGER="$(CURDIR)/bin/manager" go tool ginkgo --procs=$(PROCS) --timeout=20m $(ARGS) ./test/e2e
+test-e2e: ## Run the built manager end to end. ARGS='--focus=prune' picks specs.
+	go tool ginkgo --procs=$(PROCS) --timeout=20m $(ARGS) ./test/e2e
 
 .PHONY: bench
-bench: build ## Measure the manager beside a bare client. ARGS=-help lists the options.
+bench: ## Measure the manager beside a bare client. ARGS=-help lists the options.
 	go build -o bin/bench ./test/bench
 	@bin/bench $(ARGS)
 
@@ -48,7 +49,7 @@ generate: ## Generate the DeepCopy methods.
 .PHONY: manifests
 manifests: ## Generate the CRDs and the manager's role.
 	$(call tool,controller-gen) crd paths=./api/... output:crd:artifacts:config=config/crd/bases
-	$(call tool,controller-gen) rbac:roleName=manager paths=./internal/...
+	$(call tool,controller-gen) rbac:roleName=hawser-manager paths=./internal/...
 
 .PHONY: lint
 lint: ## Run the linters, and check formatting.

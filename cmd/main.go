@@ -1,4 +1,12 @@
-// The manager runs Hawser's controllers.
+// Command manager runs Hawser's controllers.
 package main
 
-func main() {}
+import (
+	"os"
+
+	"github.com/hawser-cd/hawser/internal/manager"
+)
+
+func main() {
+	os.Exit(manager.Main(os.Args[1:]))
+}

@@ -14,6 +14,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/go-logr/logr"
 	corev1 "k8s.io/api/core/v1"
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -23,6 +24,7 @@ import (
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/envtest"
+	ctrllog "sigs.k8s.io/controller-runtime/pkg/log"
 
 	"github.com/hawser-cd/hawser/api/v1alpha1"
 	"github.com/hawser-cd/hawser/test/harness/standin"
@@ -90,6 +92,8 @@ func Start(ctx context.Context, options Options) (*Cluster, error) {
 	if err != nil {
 		return nil, err
 	}
+	// Only the first logger counts. With none, controller-runtime prints a stack trace.
+	ctrllog.SetLogger(logr.New(ctrllog.NullLogSink{}))
 	c := &Cluster{Bin: bin, Scheme: apiruntime.NewScheme()}
 	utilruntime.Must(errors.Join(
 		clientgoscheme.AddToScheme(c.Scheme), apiextensionsv1.AddToScheme(c.Scheme), v1alpha1.AddToScheme(c.Scheme)))

@@ -16,6 +16,7 @@ import (
 	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/config"
+	"sigs.k8s.io/controller-runtime/pkg/log"
 	metricsserver "sigs.k8s.io/controller-runtime/pkg/metrics/server"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 )
@@ -36,7 +37,7 @@ type Options struct {
 // Start runs the stand-in until stop is called.
 func Start(cluster *rest.Config, options Options) (stop func() error, err error) {
 	manager, err := ctrl.NewManager(cluster, ctrl.Options{
-		Logger:     logr.Discard(),
+		Logger:     logr.New(log.NullLogSink{}),
 		Metrics:    metricsserver.Options{BindAddress: "0"},
 		Controller: config.Controller{SkipNameValidation: new(true), MaxConcurrentReconciles: 4},
 	})

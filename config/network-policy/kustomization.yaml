@@ -1,2 +1,0 @@
-resources:
-- allow-metrics-traffic.yaml

@@ -1,0 +1,117 @@
+package manager
+
+import (
+	"cmp"
+	"errors"
+	"flag"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"go.uber.org/zap/zapcore"
+	"k8s.io/apimachinery/pkg/util/sets"
+	"k8s.io/apimachinery/pkg/util/validation"
+	"sigs.k8s.io/controller-runtime/pkg/client/config"
+	"sigs.k8s.io/controller-runtime/pkg/log/zap"
+)
+
+// off is the address that serves nothing.
+const off = "0"
+
+type options struct {
+	namespace   string
+	storagePath string
+	parts       sets.Set[string]
+	leaderElect bool
+	version     bool
+
+	httpAddress    string
+	httpCert       certificate
+	metricsAddress string
+	metricsSecure  bool
+	metricsCert    certificate
+	probeAddress   string
+	pprofAddress   string
+	enableHTTP2    bool
+
+	log zap.Options
+}
+
+// parseFlags prints the usage to out when asked for it, and returns flag.ErrHelp.
+func parseFlags(args, partNames []string, out io.Writer) (*options, error) {
+	o := &options{log: zap.Options{StacktraceLevel: zapcore.PanicLevel}}
+	flags := flag.NewFlagSet("manager", flag.ContinueOnError)
+	flags.StringVar(&o.namespace, "namespace", cmp.Or(os.Getenv("POD_NAMESPACE"), "hawser-system"),
+		"The namespace of projects, settings and credentials. In a Pod, POD_NAMESPACE gives the default.")
+	flags.StringVar(&o.storagePath, "storage-path", defaultStoragePath(),
+		"The cache folder, created if missing. It may be emptied while the manager is stopped.")
+	controllers := flags.String("controllers", "all",
+		"The parts that this replica runs, from "+strings.Join(partNames, ", ")+`. "all,-name" leaves one out.`)
+	flags.BoolVar(&o.leaderElect, "leader-elect", false, "Run the controllers only while holding the Lease.")
+	flags.BoolVar(&o.version, "version", false, "Print the version and exit.")
+
+	flags.StringVar(&o.httpAddress, "http-bind-address", ":8080", "The address of POST /api/webhook, or 0 for none.")
+	o.httpCert.bind(flags, "http", "Without one, the address speaks plain HTTP.")
+	flags.StringVar(&o.metricsAddress, "metrics-bind-address", off, "The address of /metrics, or 0 for none.")
+	flags.BoolVar(&o.metricsSecure, "metrics-secure", true, "Serve metrics over HTTPS, and only to callers that RBAC allows.")
+	o.metricsCert.bind(flags, "metrics", "Without one, a self-signed certificate is used.")
+	flags.StringVar(&o.probeAddress, "health-probe-bind-address", ":8081", "The address of /healthz and /readyz, or 0 for none.")
+	flags.StringVar(&o.pprofAddress, "pprof-bind-address", off,
+		"The address of /debug/pprof, or 0 for none. It asks for no credentials, so keep it on loopback.")
+	flags.BoolVar(&o.enableHTTP2, "enable-http2", false, "Offer HTTP/2 on the addresses that use TLS.")
+	o.log.BindFlags(flags)
+	config.RegisterFlags(flags)
+
+	flags.SetOutput(io.Discard)
+	err := flags.Parse(args)
+	if errors.Is(err, flag.ErrHelp) {
+		flags.SetOutput(out)
+		flags.Usage()
+	}
+	if err != nil {
+		return nil, err
+	}
+	if flags.NArg() > 0 {
+		return nil, fmt.Errorf("%q is not a flag; write --name=value", flags.Arg(0))
+	}
+	if problems := validation.IsDNS1123Label(o.namespace); len(problems) > 0 {
+		return nil, fmt.Errorf("--namespace=%q: %s", o.namespace, problems[0])
+	}
+	if o.storagePath == "" {
+		return nil, errors.New("--storage-path is empty; name a folder")
+	}
+	o.parts, err = chooseParts(*controllers, partNames)
+	return o, err
+}
+
+// chooseParts reads a list such as "source,render" or "all,-server".
+func chooseParts(list string, known []string) (sets.Set[string], error) {
+	chosen, dropped, all := sets.New[string](), sets.New[string](), sets.New(known...)
+	for item := range strings.SplitSeq(list, ",") {
+		name, drop := strings.CutPrefix(strings.TrimSpace(item), "-")
+		switch {
+		case name == "all" && !drop:
+			chosen.Insert(known...)
+		case !all.Has(name):
+			return nil, fmt.Errorf("--controllers: %q is none of all, %s", item, strings.Join(known, ", "))
+		case drop:
+			dropped.Insert(name)
+		default:
+			chosen.Insert(name)
+		}
+	}
+	if chosen = chosen.Difference(dropped); chosen.Len() == 0 {
+		return nil, fmt.Errorf(`--controllers=%s leaves nothing to run; write "all,-name" to leave one out`, list)
+	}
+	return chosen, nil
+}
+
+func defaultStoragePath() string {
+	root, err := os.UserCacheDir()
+	if err != nil {
+		root = os.TempDir()
+	}
+	return filepath.Join(root, "hawser", "storage")
+}

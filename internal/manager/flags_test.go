@@ -1,0 +1,36 @@
+package manager
+
+import (
+	"io"
+	"strings"
+	"testing"
+
+	"k8s.io/apimachinery/pkg/util/sets"
+)
+
+func TestFlags(t *testing.T) {
+	for _, c := range []struct{ args, parts, problem string }{
+		{args: "", parts: "render source sync"},
+		{args: "--controllers=source,render", parts: "render source"},
+		{args: "--controllers=-sync,all", parts: "render source"},
+		{args: "--controllers=-sync", problem: "leaves nothing to run"},
+		{args: "--controllers=sink", problem: `"sink" is none of all, source, render, sync`},
+		{args: "--controllers=", problem: `"" is none of`},
+		{args: "--leader-elect false", problem: `"false" is not a flag`},
+		{args: "--namespace=Hawser", problem: `--namespace="Hawser"`},
+		{args: "--storage-path=", problem: "--storage-path is empty"},
+		{args: "--storage", problem: "not defined: -storage"},
+	} {
+		got, err := parseFlags(strings.Fields(c.args), []string{"source", "render", "sync"}, io.Discard)
+		switch {
+		case c.problem != "":
+			if err == nil || !strings.Contains(err.Error(), c.problem) {
+				t.Errorf("%q: got error %v, want %q", c.args, err, c.problem)
+			}
+		case err != nil:
+			t.Errorf("%q: %v", c.args, err)
+		case strings.Join(sets.List(got.parts), " ") != c.parts:
+			t.Errorf("%q: got %v, want %s", c.args, sets.List(got.parts), c.parts)
+		}
+	}
+}

@@ -1,0 +1,150 @@
+// Package manager wires Hawser's parts into one process.
+package manager
+
+import (
+	"context"
+	"errors"
+	"flag"
+	"fmt"
+	stdlog "log"
+	"net/http"
+	"os"
+	"path/filepath"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
+	"k8s.io/apimachinery/pkg/runtime"
+	clientgoscheme "k8s.io/client-go/kubernetes/scheme"
+	_ "k8s.io/client-go/plugin/pkg/client/auth" // for a kubeconfig with an auth provider
+	"k8s.io/klog/v2"
+	ctrl "sigs.k8s.io/controller-runtime"
+	"sigs.k8s.io/controller-runtime/pkg/cache"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/config"
+	"sigs.k8s.io/controller-runtime/pkg/healthz"
+	"sigs.k8s.io/controller-runtime/pkg/log"
+	"sigs.k8s.io/controller-runtime/pkg/log/zap"
+
+	"github.com/hawser-cd/hawser/api/v1alpha1"
+	"github.com/hawser-cd/hawser/internal/redact"
+	"github.com/hawser-cd/hawser/internal/version"
+)
+
+// A repository may hold any kind, so the manager has every right. Projects bound what it does with them.
+// +kubebuilder:rbac:groups=*,resources=*,verbs=*
+// +kubebuilder:rbac:urls=*,verbs=*
+
+// Main runs the manager until SIGINT or SIGTERM, and returns its exit code.
+func Main(args []string) int {
+	o, err := parseFlags(args, partNames(), os.Stdout)
+	switch {
+	case errors.Is(err, flag.ErrHelp):
+		return 0
+	case err != nil:
+		fmt.Fprintf(os.Stderr, "manager: %v\nSee manager --help.\n", err)
+		return 2
+	case o.version:
+		fmt.Println("manager", version.String())
+		return 0
+	}
+	redactor := redact.New()
+	routeLogs(&o.log, redactor)
+	if err := run(ctrl.SetupSignalHandler(), o, redactor); err != nil {
+		ctrl.Log.Error(err, "The manager stopped")
+		return 1
+	}
+	return 0
+}
+
+// routeLogs sends the output of every logging library through the redactor.
+func routeLogs(options *zap.Options, redactor *redact.Redactor) {
+	out := redactor.Writer(os.Stderr)
+	logger := zap.New(zap.UseFlagOptions(options), zap.WriteTo(out))
+	ctrl.SetLogger(logger)
+	klog.SetLogger(logger)
+	stdlog.SetOutput(out)
+}
+
+func run(ctx context.Context, o *options, redactor *redact.Redactor) (err error) {
+	if o.storagePath, err = filepath.Abs(o.storagePath); err != nil {
+		return fmt.Errorf("--storage-path: %w", err)
+	}
+	if err := os.MkdirAll(o.storagePath, 0o700); err != nil {
+		return fmt.Errorf("--storage-path: %w", err)
+	}
+	manager, err := newManager(o)
+	if err != nil {
+		return err
+	}
+	if err := errors.Join(requireCRDs(manager), addProbes(manager)); err != nil {
+		return err
+	}
+	if err := wire(ctx, manager, o, redactor); err != nil {
+		return err
+	}
+	ctrl.Log.Info("Starting", "version", version.String(), "namespace", o.namespace)
+	return manager.Start(ctx)
+}
+
+func newManager(o *options) (ctrl.Manager, error) {
+	cluster, err := ctrl.GetConfig()
+	if err != nil {
+		return nil, fmt.Errorf("finding the cluster; set KUBECONFIG or run in a Pod: %w", err)
+	}
+	// The API server's priority and fairness paces us better than a fixed rate can.
+	cluster.QPS = -1
+	// The server names a writer after this, which keeps our own kinds' updates apart from applies.
+	cluster.UserAgent = "hawser-manager/" + version.String()
+	cluster.WarningHandlerWithContext = log.NewKubeAPIWarningLogger(log.KubeAPIWarningLoggerOptions{Deduplicate: true})
+
+	scheme := runtime.NewScheme()
+	if err := errors.Join(clientgoscheme.AddToScheme(scheme), v1alpha1.AddToScheme(scheme)); err != nil {
+		return nil, err
+	}
+	metrics, err := metricsOptions(o)
+	if err != nil {
+		return nil, err
+	}
+	own := cache.ByObject{Namespaces: map[string]cache.Config{o.namespace: {}}}
+	manager, err := ctrl.NewManager(cluster, ctrl.Options{
+		Scheme: scheme,
+		Cache: cache.Options{
+			DefaultTransform: cache.TransformStripManagedFields(),
+			ByObject:         map[client.Object]cache.ByObject{&corev1.Secret{}: own, &corev1.ConfigMap{}: own},
+		},
+		Controller:                    config.Controller{UsePriorityQueue: new(true)},
+		Metrics:                       metrics,
+		HealthProbeBindAddress:        o.probeAddress,
+		PprofBindAddress:              o.pprofAddress,
+		LeaderElection:                o.leaderElect,
+		LeaderElectionID:              "hawser-manager",
+		LeaderElectionNamespace:       o.namespace,
+		LeaderElectionReleaseOnCancel: true,
+	})
+	if err != nil {
+		return nil, fmt.Errorf("setting up for the cluster at %s: %w", cluster.Host, err)
+	}
+	return manager, nil
+}
+
+// requireCRDs fails at once, where the controllers would wait two minutes for their caches.
+func requireCRDs(manager ctrl.Manager) error {
+	_, err := manager.GetRESTMapper().RESTMapping(v1alpha1.GroupVersion.WithKind("Application").GroupKind())
+	if meta.IsNoMatchError(err) {
+		return fmt.Errorf("the cluster at %s lacks Hawser's CRDs; run kubectl apply -k config/crd", manager.GetConfig().Host)
+	}
+	return err
+}
+
+func addProbes(manager ctrl.Manager) error {
+	cachesFilled := func(request *http.Request) error {
+		ctx, cancel := context.WithTimeout(request.Context(), 500*time.Millisecond)
+		defer cancel()
+		if !manager.GetCache().WaitForCacheSync(ctx) {
+			return errors.New("the caches are still filling")
+		}
+		return nil
+	}
+	return errors.Join(manager.AddHealthzCheck("ping", healthz.Ping), manager.AddReadyzCheck("caches", cachesFilled))
+}

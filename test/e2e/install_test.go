@@ -1,0 +1,104 @@
+package e2e
+
+import (
+	"crypto/tls"
+	"crypto/x509"
+	"io"
+	"net/http"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+
+	. "github.com/onsi/ginkgo/v2"
+	. "github.com/onsi/gomega"
+	appsv1 "k8s.io/api/apps/v1"
+	coordinationv1 "k8s.io/api/coordination/v1"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/util/cert"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/hawser-cd/hawser/test/harness"
+	"github.com/hawser-cd/hawser/test/harness/tools"
+)
+
+// build returns the output of the real kustomize for a folder of the checkout.
+func build(path string) string {
+	GinkgoHelper()
+	return string(must(exec.CommandContext(ctx, tools.Need(GinkgoT(), tools.Kustomize), "build", harness.Root(path)).Output()))
+}
+
+// selfSigned writes a key pair for loopback to a new folder, and returns a client that trusts it.
+func selfSigned() (dir string, trusting *http.Client) {
+	GinkgoHelper()
+	certificate, key, err := cert.GenerateSelfSignedCertKey("127.0.0.1", nil, nil)
+	Expect(err).NotTo(HaveOccurred())
+	dir = GinkgoT().TempDir()
+	Expect(os.WriteFile(filepath.Join(dir, "tls.crt"), certificate, 0o600)).To(Succeed())
+	Expect(os.WriteFile(filepath.Join(dir, "tls.key"), key, 0o600)).To(Succeed())
+	roots := x509.NewCertPool()
+	roots.AppendCertsFromPEM(certificate)
+	return dir, &http.Client{Transport: &http.Transport{TLSClientConfig: &tls.Config{RootCAs: roots}, DisableKeepAlives: true}}
+}
+
+// statusOf sends a request with headers written as "Name: value", and returns the status code.
+func statusOf(c *http.Client, method, url, body string, headers ...string) (int, error) {
+	request := must(http.NewRequestWithContext(ctx, method, url, strings.NewReader(body)))
+	for _, header := range headers {
+		name, value, _ := strings.Cut(header, ": ")
+		request.Header.Set(name, value)
+	}
+	response, err := c.Do(request)
+	if err != nil {
+		return 0, err
+	}
+	_, _ = io.Copy(io.Discard, response.Body)
+	return response.StatusCode, response.Body.Close()
+}
+
+var _ = Describe("The install", func() {
+	It("applies client-side to an empty cluster, and runs under its own ServiceAccount and arguments", func() {
+		install := build("config/default")
+		fresh := harness.StartFor(GinkgoT(), harness.Options{WithoutCRDs: true})
+		Expect(fresh.StartManager(ctx, harness.ManagerOptions{})).Error().To(MatchError(ContainSubstring("lacks Hawser's CRDs")))
+		must(fresh.Kubectl(ctx, "", "delete", "--kustomize", harness.Root("config", "rbac")))
+
+		By("applying it")
+		applied := must(fresh.Kubectl(ctx, install, "apply", "--filename", "-"))
+		Expect(applied).NotTo(ContainSubstring("PodSecurity"))
+		must(fresh.Kubectl(ctx, "", "wait", "--for=condition=Established", "crd", "--all"))
+		labels := must(fresh.Kubectl(ctx, install, "get", "--filename", "-", "--no-headers",
+			`--output=custom-columns=:.metadata.labels.app\.kubernetes\.io/name`))
+		Expect(strings.Fields(labels)).To(HaveEach("hawser"))
+
+		By("checking that its Pod would be admitted")
+		installed := &appsv1.Deployment{}
+		key := client.ObjectKey{Namespace: harness.Namespace, Name: "hawser-manager"}
+		Expect(fresh.Client.Get(ctx, key, installed)).To(Succeed())
+		pod := &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Namespace: key.Namespace, Name: key.Name}, Spec: installed.Spec.Template.Spec}
+		Expect(fresh.Client.Create(ctx, pod.DeepCopy(), client.DryRunAll)).To(Succeed())
+		Expect(pod.Spec.ServiceAccountName).To(Equal(harness.ServiceAccount))
+
+		By("running the manager as that Pod would")
+		certificates, trusting := selfSigned()
+		args := append([]string{"--metrics-secure=true", "--metrics-cert-path=" + certificates}, pod.Spec.Containers[0].Args...)
+		leader := must(fresh.StartManager(ctx, harness.ManagerOptions{Installed: true, Direct: true, Args: args}))
+		lease := &coordinationv1.Lease{}
+		Eventually(func() error { return fresh.Client.Get(ctx, key, lease) }).Should(Succeed())
+
+		By("serving metrics only to a reader")
+		metrics := "https://" + leader.Addresses().Metrics + "/metrics"
+		must(fresh.Kubectl(ctx, "", "create", "serviceaccount", "scraper"))
+		bearer := "Authorization: Bearer " + must(fresh.Token(ctx, "default", "scraper"))
+		Expect(statusOf(trusting, http.MethodGet, metrics, "")).To(Equal(http.StatusUnauthorized))
+		must(fresh.Kubectl(ctx, "", "create", "clusterrolebinding", "scraper", "--clusterrole=hawser-metrics-reader", "--serviceaccount=default:scraper"))
+		Expect(statusOf(trusting, http.MethodGet, metrics, "", bearer)).To(Equal(http.StatusOK))
+
+		By("handing back the Lease on SIGTERM")
+		Expect(leader.Stop()).To(Succeed())
+		Expect(fresh.Client.Get(ctx, key, lease)).To(Succeed())
+		Expect(lease.Spec.HolderIdentity).To(HaveValue(BeEmpty()))
+		Expect(leader.Log()).NotTo(ContainSubstring("forbidden"))
+	})
+})

@@ -1,0 +1,133 @@
+// Package e2e runs the built manager against a real control plane and Git server.
+//
+// Each Ginkgo process has one cluster and one manager, and runs one spec at a time. A spec may
+// therefore restart the manager, change its settings or count its requests: all that is undone after it.
+package e2e
+
+import (
+	"context"
+	"fmt"
+	"strings"
+	"testing"
+	"time"
+
+	. "github.com/onsi/ginkgo/v2"
+	. "github.com/onsi/gomega"
+	"github.com/onsi/gomega/format"
+
+	"github.com/hawser-cd/hawser/test/harness"
+	"github.com/hawser-cd/hawser/test/harness/gitserver"
+)
+
+var (
+	ctx     = context.Background()
+	cluster *harness.Cluster
+	manager *harness.Manager
+	git     *gitserver.Server
+
+	// requests returns what the manager has asked of the API server during this spec.
+	requests func() harness.Requests
+	// managerLog returns what the manager has logged during this spec.
+	managerLog func() string
+)
+
+func TestEndToEnd(t *testing.T) {
+	RegisterFailHandler(Fail)
+	SetDefaultEventuallyTimeout(45 * time.Second)
+	SetDefaultEventuallyPollingInterval(50 * time.Millisecond)
+	SetDefaultConsistentlyDuration(time.Second)
+	SetDefaultConsistentlyPollingInterval(100 * time.Millisecond)
+	format.MaxLength = 2000
+	RunSpecs(t, "End to end")
+}
+
+var _ = SynchronizedBeforeSuite(func() {
+	Expect(harness.BuildManager(ctx)).To(Succeed())
+}, func() {
+	cluster = harness.StartFor(GinkgoT(), harness.Options{})
+	git = must(gitserver.New(GinkgoT().TempDir()))
+	DeferCleanup(git.Stop)
+	manager = must(cluster.StartManager(ctx, harness.ManagerOptions{}))
+})
+
+var _ = BeforeEach(func() {
+	requests = manager.Proxy.Record()
+	start := len(manager.Log())
+	managerLog = func() string { return manager.Log()[start:] }
+})
+
+var _ = JustAfterEach(func() {
+	if CurrentSpecReport().Failed() {
+		links, _ := cluster.Kubectl(ctx, "", "get", "hawser", "--all-namespaces")
+		GinkgoWriter.Printf("--- links\n%s--- last writes\n%s\n--- manager log\n%s\n",
+			links, lastOf(requests().Writes().Strings(), 30), lastOf(strings.Split(managerLog(), "\n"), 30))
+	}
+})
+
+// This runs before every DeferCleanup, so those find a working manager.
+var _ = AfterEach(func() {
+	manager.Proxy.Intercept(harness.Hooks{})
+	git.Intercept(nil)
+	Expect(git.Start()).To(Succeed())
+	Expect(manager.Start(ctx)).To(Succeed())
+	Expect(managerLog()).NotTo(MatchRegexp(`Observed a panic|(?m)^(panic|fatal error): `))
+})
+
+func lastOf(lines []string, count int) string {
+	return strings.Join(lines[max(0, len(lines)-count):], "\n")
+}
+
+// must returns the value of a call that has to succeed.
+func must[T any](value T, err error) T {
+	GinkgoHelper()
+	Expect(err).NotTo(HaveOccurred())
+	return value
+}
+
+// kubectl runs kubectl, which has to succeed, and returns what it printed.
+func kubectl(args ...string) string {
+	GinkgoHelper()
+	return must(cluster.Kubectl(ctx, "", args...))
+}
+
+// apply runs a client-side kubectl apply.
+func apply(namespace, manifests string) {
+	GinkgoHelper()
+	must(cluster.Kubectl(ctx, manifests, "apply", "--namespace", namespace, "--filename", "-"))
+}
+
+var names int
+
+// unique returns a name that no other spec has.
+func unique(prefix string) string {
+	names++
+	return fmt.Sprintf("%s-%d", prefix, names)
+}
+
+// restartManager stops the manager, runs meanwhile if there is one, and starts it again.
+func restartManager(meanwhile ...func()) {
+	GinkgoHelper()
+	Expect(manager.Stop()).To(Succeed())
+	for _, do := range meanwhile {
+		do()
+	}
+	Expect(manager.Start(ctx)).To(Succeed())
+}
+
+func emptyCache() {
+	GinkgoHelper()
+	Expect(manager.EmptyCache()).To(Succeed())
+}
+
+// awaitRest waits until the manager has written nothing for a while, and returns a function
+// that gives the requests from then on.
+func awaitRest() func() harness.Requests {
+	GinkgoHelper()
+	var since func() harness.Requests
+	Eventually(func() []string {
+		since = manager.Proxy.Record()
+		time.Sleep(750 * time.Millisecond)
+		return since().Writes().Strings()
+	}).Should(BeEmpty(), "The manager does not come to rest.")
+	return since
+}

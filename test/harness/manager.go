@@ -1,0 +1,238 @@
+package harness
+
+import (
+	"context"
+	"encoding/pem"
+	"errors"
+	"fmt"
+	"net"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"sync"
+	"syscall"
+	"time"
+
+	authenticationv1 "k8s.io/api/authentication/v1"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/wait"
+	"k8s.io/client-go/tools/clientcmd"
+	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
+)
+
+// ServiceAccount is the manager's in config/rbac.
+const ServiceAccount = "hawser-manager"
+
+// BuildManager brings bin/manager up to date with the source.
+func BuildManager(ctx context.Context) error {
+	build := exec.CommandContext(ctx, "go", "build", "-o", managerPath(), "./cmd")
+	build.Dir = Root()
+	if output, err := build.CombinedOutput(); err != nil {
+		return fmt.Errorf("building the manager: %w\n%s", err, output)
+	}
+	return nil
+}
+
+func managerPath() string { return Root("bin", "manager") }
+
+// ManagerOptions say how to run the manager.
+type ManagerOptions struct {
+	// Args come after the harness's --metrics-secure=false, and before the addresses and
+	// --storage-path, which it always chooses.
+	Args []string
+	// Direct leaves out the Proxy.
+	Direct bool
+	// Installed says that the caller has applied config/rbac.
+	Installed bool
+}
+
+// Manager is bin/manager as a process, with the rights of the install's ServiceAccount.
+// It can be started again after Stop or Kill, and stops with its Cluster.
+type Manager struct {
+	// Proxy is nil for a Direct manager.
+	Proxy *Proxy
+	// LogPath holds the output of every run.
+	LogPath string
+	// StoragePath is the manager's cache.
+	StoragePath string
+
+	cluster    *Cluster
+	args       []string
+	kubeconfig string
+
+	mu        sync.Mutex
+	running   *process
+	addresses Addresses
+}
+
+// Addresses are where a run of the manager listens, as host:port. They differ from run to run.
+type Addresses struct {
+	HTTP, Probe, Metrics, Pprof string
+}
+
+// StartManager starts what BuildManager built, and waits until it is ready.
+func (c *Cluster) StartManager(ctx context.Context, options ManagerOptions) (*Manager, error) {
+	dir, err := os.MkdirTemp(c.Dir, "manager-")
+	if err != nil {
+		return nil, err
+	}
+	m := &Manager{
+		LogPath: filepath.Join(dir, "manager.log"), StoragePath: filepath.Join(dir, "storage"),
+		cluster: c, args: options.Args, kubeconfig: filepath.Join(dir, "manager.kubeconfig"),
+	}
+	if !options.Installed {
+		if _, err := c.Kubectl(ctx, "", "apply", "--kustomize", Root("config", "rbac")); err != nil {
+			return nil, err
+		}
+	}
+	if !options.Direct {
+		if m.Proxy, err = newProxy(c.Config); err != nil {
+			return nil, err
+		}
+		c.stops = append(c.stops, m.Proxy.close)
+	}
+	if err := m.writeKubeconfig(ctx); err != nil {
+		return nil, err
+	}
+	c.stops = append(c.stops, func() error { m.Kill(); return nil })
+	if err := m.Start(ctx); err != nil {
+		return nil, err
+	}
+	return m, nil
+}
+
+// Token returns a token of a ServiceAccount.
+func (c *Cluster) Token(ctx context.Context, namespace, name string) (string, error) {
+	const month = 30 * 24 * 60 * 60
+	account := &corev1.ServiceAccount{ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: name}}
+	request := &authenticationv1.TokenRequest{Spec: authenticationv1.TokenRequestSpec{ExpirationSeconds: new(int64(month))}}
+	err := c.Client.SubResource("token").Create(ctx, account, request)
+	return request.Status.Token, err
+}
+
+func (m *Manager) writeKubeconfig(ctx context.Context) error {
+	token, err := m.cluster.Token(ctx, Namespace, ServiceAccount)
+	if err != nil {
+		return err
+	}
+	server := &clientcmdapi.Cluster{Server: m.cluster.Config.Host, CertificateAuthorityData: m.cluster.Config.CAData}
+	if m.Proxy != nil {
+		server.Server = m.Proxy.server.URL
+		server.CertificateAuthorityData = pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: m.Proxy.server.Certificate().Raw})
+	}
+	const name = "manager"
+	return clientcmd.WriteToFile(clientcmdapi.Config{
+		Clusters:       map[string]*clientcmdapi.Cluster{name: server},
+		AuthInfos:      map[string]*clientcmdapi.AuthInfo{name: {Token: token}},
+		Contexts:       map[string]*clientcmdapi.Context{name: {Cluster: name, AuthInfo: name}},
+		CurrentContext: name,
+	}, m.kubeconfig)
+}
+
+// Start starts the manager unless it is running, and waits until it is ready.
+func (m *Manager) Start(ctx context.Context) error {
+	running, err := m.launch()
+	if err != nil {
+		return err
+	}
+	err = wait.PollUntilContextTimeout(ctx, 50*time.Millisecond, 2*time.Minute, true, func(ctx context.Context) (bool, error) {
+		if running.ended() {
+			return false, errors.Join(errors.New("it ended"), running.err)
+		}
+		_, err := get(ctx, "http://"+m.Addresses().Probe+"/readyz")
+		return err == nil, nil
+	})
+	if err != nil {
+		return fmt.Errorf("starting the manager: %w\n%s", err, tail(m.LogPath, 20))
+	}
+	return nil
+}
+
+func (m *Manager) launch() (*process, error) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if m.running != nil && !m.running.ended() {
+		return m.running, nil
+	}
+	a := &m.addresses
+	err := freeAddresses(&a.HTTP, &a.Probe, &a.Metrics, &a.Pprof)
+	if err != nil {
+		return nil, err
+	}
+	args := slices.Concat([]string{"--metrics-secure=false"}, m.args, []string{
+		"--storage-path=" + m.StoragePath, "--http-bind-address=" + a.HTTP, "--health-probe-bind-address=" + a.Probe,
+		"--metrics-bind-address=" + a.Metrics, "--pprof-bind-address=" + a.Pprof,
+	})
+	env := []string{"KUBECONFIG=" + m.kubeconfig, "POD_NAMESPACE=" + Namespace}
+	m.running, err = m.cluster.tether.start(managerPath(), env, m.LogPath, args...)
+	return m.running, err
+}
+
+// Stop sends SIGTERM and waits. It fails unless the manager exits cleanly.
+func (m *Manager) Stop() error {
+	running := m.process()
+	running.signal(syscall.SIGTERM)
+	select {
+	case <-running.done:
+		if running.err != nil {
+			return fmt.Errorf("stopping the manager: %w\n%s", running.err, tail(m.LogPath, 20))
+		}
+		return nil
+	case <-time.After(time.Minute):
+		running.kill()
+		return errors.New("the manager ignored SIGTERM for a minute")
+	}
+}
+
+// Kill is kill -9, and returns once the manager is gone. A Proxy hook may call it.
+func (m *Manager) Kill() {
+	if running := m.process(); running != nil {
+		running.kill()
+	}
+}
+
+// Running reports whether the process is alive.
+func (m *Manager) Running() bool { return !m.process().ended() }
+
+// PID is the process ID of the last run.
+func (m *Manager) PID() int { return m.process().pid }
+
+// EmptyCache removes all that a stopped manager has on disk.
+func (m *Manager) EmptyCache() error { return os.RemoveAll(m.StoragePath) }
+
+// Addresses are those of the last run.
+func (m *Manager) Addresses() Addresses {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return m.addresses
+}
+
+// Log returns the output of every run.
+func (m *Manager) Log() string {
+	content, err := os.ReadFile(m.LogPath)
+	if err != nil {
+		return err.Error()
+	}
+	return string(content)
+}
+
+func (m *Manager) process() *process {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return m.running
+}
+
+// freeAddresses holds each port until all are chosen, so that they differ.
+func freeAddresses(addresses ...*string) error {
+	for _, address := range addresses {
+		listener, err := net.ListenTCP("tcp", &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1)})
+		if err != nil {
+			return err
+		}
+		defer func() { _ = listener.Close() }()
+		*address = listener.Addr().String()
+	}
+	return nil
+}
