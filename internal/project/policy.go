@@ -91,7 +91,8 @@ func (p *Policy) unenforced() []string {
 	return fields
 }
 
-func (p *Policy) admits(namespace string) bool {
+// Admits reports whether sourceNamespaces lets the objects of a namespace use the project.
+func (p *Policy) Admits(namespace string) bool {
 	return slices.ContainsFunc(p.sourceNamespaces, func(matches matcher) bool { return matches(namespace) })
 }
 

@@ -49,7 +49,7 @@ func (r Reader) For(ctx context.Context, objectNamespace, projectName string) (*
 	if err != nil {
 		return nil, err
 	}
-	if objectNamespace != r.Namespace && !policy.admits(objectNamespace) {
+	if objectNamespace != r.Namespace && !policy.Admits(objectNamespace) {
 		return nil, policy.refuse("objects in namespace "+objectNamespace,
 			"add the namespace to its spec.sourceNamespaces, or move the object to "+r.Namespace)
 	}

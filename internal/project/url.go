@@ -14,7 +14,8 @@ var (
 	plainHost   = regexp.MustCompile(`^(\[[0-9a-f:.]+\]|[a-z0-9_][a-z0-9_.-]*)(:[0-9]*)?$`)
 	port        = regexp.MustCompile(`:[0-9]*$`)
 	portPattern = regexp.MustCompile(`^[0-9*?{},\[\]-]*$`)
-	userInfo    = regexp.MustCompile(`^([^/]*://)[^/]*@|^[^/@]*:[^/]*@`)
+	// userInfo goes on past a slash where a colon starts no port, as in an unescaped password.
+	userInfo = regexp.MustCompile(`^([^/]*://)(?:[^/]*:[0-9]*[^0-9/].*|[^/]*)@|^[^/@]*:[^/]*@`)
 
 	defaultPorts = map[string]string{"http": "80", "https": "443", "oci": "443", "ssh": "22", "git": "9418"}
 )

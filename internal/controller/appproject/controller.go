@@ -1,0 +1,143 @@
+// Package appproject reports whether each AppProject is valid, keeps one that is in use, and
+// provides the default project.
+package appproject
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/util/workqueue"
+	ctrl "sigs.k8s.io/controller-runtime"
+	"sigs.k8s.io/controller-runtime/pkg/builder"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/event"
+	"sigs.k8s.io/controller-runtime/pkg/predicate"
+	"sigs.k8s.io/controller-runtime/pkg/source"
+
+	"github.com/hawser-cd/hawser/api/v1alpha1"
+	"github.com/hawser-cd/hawser/internal/chain"
+	"github.com/hawser-cd/hawser/internal/fault"
+	"github.com/hawser-cd/hawser/internal/project"
+	"github.com/hawser-cd/hawser/internal/status"
+)
+
+// uninstallPoll is how soon a waiting project notices an uninstall begin or end. Nothing watches
+// the namespace and the CRDs for that.
+const uninstallPoll = 5 * time.Second
+
+type queue = workqueue.TypedRateLimitingInterface[ctrl.Request]
+
+// Reconciler reconciles AppProjects.
+type Reconciler struct {
+	Client client.Client
+	// Live reads past the cache.
+	Live   client.Reader
+	Status *status.Writer
+	// Namespace is the manager's.
+	Namespace string
+}
+
+// +kubebuilder:rbac:groups=hawser.dev,resources=appprojects,verbs=get;list;watch;create;patch
+// +kubebuilder:rbac:groups=hawser.dev,resources=appprojects/status,verbs=update
+// +kubebuilder:rbac:groups=hawser.dev,resources=applications;syncs,verbs=list;watch
+// +kubebuilder:rbac:groups="",resources=namespaces,verbs=get
+// +kubebuilder:rbac:groups=apiextensions.k8s.io,resources=customresourcedefinitions,verbs=get
+// +kubebuilder:rbac:groups=events.k8s.io,resources=events,verbs=create;patch
+
+// SetupWithManager registers the controller.
+func (r *Reconciler) SetupWithManager(manager ctrl.Manager) error {
+	edited := predicate.Funcs{UpdateFunc: func(e event.UpdateEvent) bool {
+		return e.ObjectOld.GetUID() != e.ObjectNew.GetUID() || e.ObjectOld.GetGeneration() != e.ObjectNew.GetGeneration() ||
+			!slices.Equal(e.ObjectOld.GetFinalizers(), e.ObjectNew.GetFinalizers())
+	}}
+	controller := ctrl.NewControllerManagedBy(manager).
+		For(&v1alpha1.AppProject{}, builder.WithPredicates(edited)).
+		WatchesRawSource(source.Func(func(_ context.Context, q queue) error {
+			q.Add(ctrl.Request{NamespacedName: r.key(v1alpha1.DefaultProject)})
+			return nil
+		}))
+	for _, user := range []client.Object{&v1alpha1.Application{}, &v1alpha1.Sync{}} {
+		err := manager.GetFieldIndexer().IndexField(context.Background(), user, userIndex,
+			func(user client.Object) []string { return []string{projectOf(user)} })
+		if err != nil {
+			return err
+		}
+		controller = controller.Watches(user, r.userEvents())
+	}
+	return controller.Complete(r)
+}
+
+// Reconcile brings one project's finalizer and conditions up to date.
+func (r *Reconciler) Reconcile(ctx context.Context, request ctrl.Request) (ctrl.Result, error) {
+	object := &v1alpha1.AppProject{}
+	err := r.Status.Get(ctx, request.NamespacedName, object)
+	if apierrors.IsNotFound(err) && request.NamespacedName == r.key(v1alpha1.DefaultProject) {
+		return status.Result(r.createDefault(ctx))
+	}
+	if err != nil {
+		return ctrl.Result{}, client.IgnoreNotFound(err)
+	}
+
+	policy, outcome := r.compile(object)
+	users, err := r.hold(ctx, object, policy)
+	if err != nil {
+		return status.Result(err)
+	}
+	deleting := object.DeletionTimestamp != nil
+	if deleting && len(object.Finalizers) == 0 {
+		return ctrl.Result{}, nil
+	}
+	if deleting && len(users) > 0 {
+		outcome = fault.Wait(v1alpha1.ReasonDeleting, "it is deleted once nothing uses it; delete these or move them to another project: %s",
+			status.List(users, 10, ", ")).Again(uninstallPoll)
+	}
+
+	before := object.DeepCopy()
+	success, unsupported := "the project is valid", []string(nil)
+	if policy != nil {
+		unsupported = policy.Unsupported()
+		if refusal := policy.PermitWrites(); refusal != nil {
+			success = refusal.Error()
+		}
+	}
+	status.FlagUnsupported(object, unsupported)
+	return r.Status.Finish(ctx, before, object, success, outcome)
+}
+
+func (r *Reconciler) key(name string) client.ObjectKey {
+	return client.ObjectKey{Namespace: r.Namespace, Name: name}
+}
+
+func (r *Reconciler) compile(object *v1alpha1.AppProject) (*project.Policy, error) {
+	if object.Namespace != r.Namespace {
+		return nil, fault.Stall(v1alpha1.ReasonNotPermitted,
+			"a project in namespace %s grants nothing: create it in %s", object.Namespace, r.Namespace)
+	}
+	return project.Compile(object)
+}
+
+func (r *Reconciler) createDefault(ctx context.Context) error {
+	going, err := chain.Uninstalling(ctx, r.Live, r.Namespace)
+	if err != nil {
+		return err
+	}
+	if going {
+		return fault.Wait(v1alpha1.ReasonDeleting, "Hawser is being uninstalled").Again(uninstallPoll)
+	}
+	err = r.Client.Create(ctx, &v1alpha1.AppProject{
+		ObjectMeta: metav1.ObjectMeta{Namespace: r.Namespace, Name: v1alpha1.DefaultProject},
+		Spec: v1alpha1.AppProjectSpec{
+			SourceRepos:              []string{"*"},
+			Destinations:             []v1alpha1.ApplicationDestination{{Server: "*", Namespace: "*"}},
+			ClusterResourceWhitelist: []v1alpha1.ClusterResourceRule{{Group: "*", Kind: "*"}},
+		},
+	})
+	if client.IgnoreAlreadyExists(err) != nil {
+		return fmt.Errorf("creating the default project: %w", err)
+	}
+	return nil
+}

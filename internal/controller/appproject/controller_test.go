@@ -1,0 +1,179 @@
+package appproject_test
+
+import (
+	"context"
+
+	. "github.com/onsi/ginkgo/v2"
+	. "github.com/onsi/gomega"
+	"github.com/onsi/gomega/types"
+	corev1 "k8s.io/api/core/v1"
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	ctrl "sigs.k8s.io/controller-runtime"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/hawser-cd/hawser/api/v1alpha1"
+	"github.com/hawser-cd/hawser/internal/controller/appproject"
+	"github.com/hawser-cd/hawser/internal/project"
+)
+
+func haveCondition(conditionType, reason, message string) types.GomegaMatcher {
+	return HaveField("Status.Conditions", ContainElement(And(
+		HaveField("Type", conditionType), HaveField("Reason", reason), HaveField("Message", ContainSubstring(message)))))
+}
+
+func patch(ctx context.Context, object client.Object, merge string) {
+	GinkgoHelper()
+	Expect(cluster.Client.Patch(ctx, object, client.RawPatch("application/merge-patch+json", []byte(merge)))).To(Succeed())
+}
+
+func create[T client.Object](ctx context.Context, object T) T {
+	GinkgoHelper()
+	Expect(cluster.Client.Create(ctx, object)).To(Succeed())
+	return object
+}
+
+func application(namespace, name, projectName string) *v1alpha1.Application {
+	object := &v1alpha1.Application{ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: name}}
+	object.Spec.Project = projectName
+	object.Spec.Source = &v1alpha1.ApplicationSource{RepoURL: "https://git.example.com/shop"}
+	return object
+}
+
+// current polls a project, and gives nil once it is gone.
+func current(ctx context.Context, object *v1alpha1.AppProject) func() (*v1alpha1.AppProject, error) {
+	return func() (*v1alpha1.AppProject, error) {
+		live := &v1alpha1.AppProject{}
+		err := cluster.Client.Get(ctx, client.ObjectKeyFromObject(object), live)
+		if apierrors.IsNotFound(err) {
+			return nil, nil
+		}
+		return live, err
+	}
+}
+
+var _ = Describe("An AppProject", func() {
+	var (
+		home       string
+		reconciler *appproject.Reconciler
+		reader     project.Reader
+	)
+	beReady := And(Not(BeNil()), haveCondition(v1alpha1.ConditionReady, v1alpha1.ReasonSucceeded, ""))
+	beHeld := And(Not(BeNil()), HaveField("Finalizers", ContainElement(v1alpha1.Finalizer)))
+	named := func(name string) *v1alpha1.AppProject {
+		return &v1alpha1.AppProject{ObjectMeta: metav1.ObjectMeta{Namespace: home, Name: name}}
+	}
+	reconcile := func(ctx context.Context, object client.Object) {
+		GinkgoHelper()
+		Expect(reconciler.Reconcile(ctx, ctrl.Request{NamespacedName: client.ObjectKeyFromObject(object)})).Error().NotTo(HaveOccurred())
+	}
+
+	BeforeEach(func(ctx context.Context) {
+		home = newNamespace(ctx, "home")
+		reconciler = startController(home)
+		reader = project.Reader{Client: cluster.Client, Namespace: home}
+		Eventually(current(ctx, named("default"))).Should(beReady)
+	})
+
+	It("named default is created open, never updated, and created again after its deletion", func(ctx context.Context) {
+		anywhere := project.Cluster{Server: v1alpha1.InClusterServer}
+		policy, err := reader.For(ctx, home, "")
+		Expect(err).NotTo(HaveOccurred())
+		Expect(policy.PermitSource("https://git.example.com/shop")).To(Succeed())
+		Expect(policy.PermitObject(anywhere, schema.GroupKind{Kind: "Namespace"}, "", "shop")).To(Succeed())
+		Expect(reader.For(ctx, "tenant", "")).Error().To(MatchError(ContainSubstring("sourceNamespaces")))
+
+		object := named("default")
+		patch(ctx, object, `{"spec": {"sourceRepos": null}}`)
+		Eventually(current(ctx, object)).Should(HaveField("Status.ObservedGeneration", object.Generation))
+		settled, err := current(ctx, object)()
+		Expect(err).NotTo(HaveOccurred())
+		reconcile(ctx, object)
+		Expect(current(ctx, object)()).To(And(HaveField("ResourceVersion", settled.ResourceVersion), HaveField("Spec.SourceRepos", BeEmpty())))
+		policy, err = reader.For(ctx, home, "")
+		Expect(err).NotTo(HaveOccurred())
+		Expect(policy.PermitSource("https://git.example.com/shop")).NotTo(Succeed())
+
+		Expect(cluster.Client.Delete(ctx, object)).To(Succeed())
+		Eventually(current(ctx, object)).Should(And(beReady, HaveField("Spec.SourceRepos", ConsistOf("*"))))
+	})
+
+	It("stalls on a bad pattern, and names the fields that are not acted on", func(ctx context.Context) {
+		object := named("shop")
+		object.Spec.SourceRepos = []string{"*", "![oops"}
+		Eventually(current(ctx, create(ctx, object))).Should(haveCondition(v1alpha1.ConditionStalled, v1alpha1.ReasonInvalidSpec, "spec.sourceRepos[1]"))
+
+		patch(ctx, object, `{"spec": {"sourceRepos": ["*"], "syncWindows": [{"kind": "deny"}], "roles": [{"name": "ci"}]}}`)
+		Eventually(current(ctx, object)).Should(And(
+			haveCondition(v1alpha1.ConditionReady, v1alpha1.ReasonSucceeded, "nothing is written"),
+			haveCondition(v1alpha1.ConditionUnsupported, v1alpha1.ReasonUnsupported, "spec.syncWindows; spec.roles")))
+
+		patch(ctx, object, `{"spec": {"syncWindows": null, "roles": null}}`)
+		Eventually(current(ctx, object)).Should(And(beReady, HaveField("Status.Conditions", HaveLen(1))))
+	})
+
+	It("grants nothing outside the manager's namespace", func(ctx context.Context) {
+		object := named("stray")
+		object.Namespace = newNamespace(ctx, "tenant")
+		object.Spec.SourceNamespaces = []string{"*"}
+		Eventually(current(ctx, create(ctx, object))).Should(haveCondition(v1alpha1.ConditionStalled, v1alpha1.ReasonNotPermitted, "create it in "+home))
+		Expect(reader.For(ctx, object.Namespace, "stray")).Error().To(MatchError(ContainSubstring("does not exist")))
+	})
+
+	It("waits for its Applications and Syncs, and still grants meanwhile", func(ctx context.Context) {
+		tenant, stranger := newNamespace(ctx, "tenant"), newNamespace(ctx, "stranger")
+		object := named("bank")
+		object.Finalizers = []string{v1alpha1.ResourcesFinalizer}
+		object.Spec.SourceNamespaces = []string{tenant}
+		create(ctx, object)
+		create(ctx, application(stranger, "squatter", "bank"))
+		app := create(ctx, application(home, "web", "bank"))
+		sync := &v1alpha1.Sync{ObjectMeta: metav1.ObjectMeta{Namespace: tenant, Name: "db"}}
+		sync.Spec.Project, sync.Spec.RenderRef.Name = "bank", "db"
+		create(ctx, sync)
+		Eventually(current(ctx, object)).Should(beHeld)
+
+		Expect(cluster.Client.Delete(ctx, object)).To(Succeed())
+		Eventually(current(ctx, object)).Should(haveCondition(v1alpha1.ConditionReconciling, v1alpha1.ReasonDeleting,
+			": Application "+home+"/web, Sync "+tenant+"/db"))
+		Expect(reader.For(ctx, tenant, "bank")).Error().NotTo(HaveOccurred())
+
+		patch(ctx, app, `{"spec": {"project": ""}}`)
+		Eventually(current(ctx, object)).Should(haveCondition(v1alpha1.ConditionReconciling, v1alpha1.ReasonDeleting, ": Sync "))
+		Eventually(current(ctx, named("default"))).Should(beHeld)
+
+		Expect(cluster.Client.Delete(ctx, sync)).To(Succeed())
+		Eventually(current(ctx, object)).Should(BeNil())
+		Expect(cluster.Client.Delete(ctx, app)).To(Succeed())
+		Eventually(current(ctx, named("default"))).Should(HaveField("Finalizers", BeEmpty()))
+	})
+
+	DescribeTable("lets go, and is not created again, during an uninstall", func(ctx context.Context, uninstall func(context.Context)) {
+		object := named("default")
+		create(ctx, application(home, "web", ""))
+		Eventually(current(ctx, object)).Should(beHeld)
+
+		uninstall(ctx)
+		Expect(cluster.Client.Delete(ctx, object)).To(Succeed())
+		Eventually(func() error {
+			return reconciler.Client.Get(ctx, client.ObjectKeyFromObject(object), named(""))
+		}).Should(MatchError(apierrors.IsNotFound, "IsNotFound"))
+		reconcile(ctx, object)
+		Expect(current(ctx, object)()).To(BeNil())
+	},
+		Entry("of the namespace", func(ctx context.Context) {
+			Expect(cluster.Client.Delete(ctx, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: home}})).To(Succeed())
+		}),
+		Entry("of a CRD", func(ctx context.Context) {
+			crd := &apiextensionsv1.CustomResourceDefinition{}
+			Expect(cluster.Client.Get(ctx, client.ObjectKey{Name: "renders.hawser.dev"}, crd)).To(Succeed())
+			Expect(cluster.Client.Delete(ctx, crd)).To(Succeed())
+			DeferCleanup(func(ctx context.Context) {
+				crd.ObjectMeta = metav1.ObjectMeta{Name: crd.Name}
+				Eventually(func() error { return cluster.Client.Create(ctx, crd) }).Should(Succeed())
+			})
+		}),
+	)
+})
