@@ -9,8 +9,51 @@ rules:
   verbs:
   - '*'
 - apiGroups:
+  - ""
+  resources:
+  - namespaces
+  verbs:
+  - get
+- apiGroups:
   - '*'
   resources:
   - '*'
   verbs:
   - '*'
+- apiGroups:
+  - apiextensions.k8s.io
+  resources:
+  - customresourcedefinitions
+  verbs:
+  - get
+- apiGroups:
+  - events.k8s.io
+  resources:
+  - events
+  verbs:
+  - create
+  - patch
+- apiGroups:
+  - hawser.dev
+  resources:
+  - applications
+  - syncs
+  verbs:
+  - list
+  - watch
+- apiGroups:
+  - hawser.dev
+  resources:
+  - appprojects
+  verbs:
+  - create
+  - get
+  - list
+  - patch
+  - watch
+- apiGroups:
+  - hawser.dev
+  resources:
+  - appprojects/status
+  verbs:
+  - update

@@ -7,9 +7,11 @@ import (
 
 	ctrl "sigs.k8s.io/controller-runtime"
 
+	"github.com/hawser-cd/hawser/internal/controller/appproject"
 	"github.com/hawser-cd/hawser/internal/project"
 	"github.com/hawser-cd/hawser/internal/redact"
 	"github.com/hawser-cd/hawser/internal/settings"
+	"github.com/hawser-cd/hawser/internal/status"
 )
 
 // parts are what --controllers chooses from.
@@ -17,6 +19,7 @@ var parts = []struct {
 	name  string
 	setup func(context.Context, *shared) error
 }{
+	{"appproject", setupAppProject},
 	{"server", setupServer},
 }
 
@@ -38,6 +41,15 @@ func newShared(manager ctrl.Manager, o *options, redactor *redact.Redactor) (*sh
 		projects: project.Reader{Client: manager.GetClient(), Namespace: o.namespace},
 	}
 	return s, nil
+}
+
+func setupAppProject(_ context.Context, s *shared) error {
+	return (&appproject.Reconciler{
+		Client:    s.manager.GetClient(),
+		Live:      s.manager.GetAPIReader(),
+		Status:    status.NewWriter(s.manager, s.redactor),
+		Namespace: s.options.namespace,
+	}).SetupWithManager(s.manager)
 }
 
 func setupServer(ctx context.Context, s *shared) error {
