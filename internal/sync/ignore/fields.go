@@ -126,8 +126,7 @@ var ignorableMetadata = []any{"labels", "annotations", "finalizers", "ownerRefer
 func ignorable(p path, object map[string]any) []path {
 	switch {
 	case len(p) == 0 || len(p) == 1 && p[0] == "metadata":
-		content, _ := p.in(object)
-		fields, _ := content.(map[string]any)
+		fields, _ := p.in(object).(map[string]any)
 		var paths []path
 		for name := range fields {
 			paths = append(paths, ignorable(p.with(name), object)...)

@@ -38,8 +38,7 @@ func (f Fields) KeepLive(desired, live *unstructured.Unstructured) error {
 	for _, field := range managed {
 		if p, found := locateManaged(field, desired.Object); found && len(ignorable(p, desired.Object)) == 1 {
 			inLive, _ := locateManaged(field, live.Object)
-			content, _ := inLive.in(live.Object)
-			changes = append(changes, change{p, content})
+			changes = append(changes, change{p, inLive.in(live.Object)})
 		}
 	}
 	keepingMarks(desired.Object, func() { edit(desired.Object, changes, lost) })
@@ -54,15 +53,14 @@ type change struct {
 // edit works from the deepest change up, since a path means nothing inside a replaced value.
 func edit(object map[string]any, changes []change, lost []path) {
 	for _, p := range lost {
-		parent, _ := p[:len(p)-1].in(object)
-		if fields, isMap := parent.(map[string]any); isMap {
+		if fields, isMap := p[:len(p)-1].in(object).(map[string]any); isMap {
 			delete(fields, p[len(p)-1].(string))
 		}
 	}
 	slices.SortStableFunc(changes, func(a, b change) int { return len(b.path) - len(a.path) })
 	for _, c := range changes {
 		last := c.path[len(c.path)-1]
-		switch parent, _ := c.path[:len(c.path)-1].in(object); parent := parent.(type) {
+		switch parent := c.path[:len(c.path)-1].in(object).(type) {
 		case map[string]any:
 			parent[last.(string)] = runtime.DeepCopyJSONValue(c.content)
 		case []any:

@@ -36,7 +36,7 @@ func managedBy(managers []string, live *unstructured.Unstructured) ([]fieldpath.
 		if !found || isItemKey(managed) {
 			continue
 		}
-		content, _ := located.in(live.Object)
+		content := located.in(live.Object)
 		if _, isMap := content.(map[string]any); !isMap || !isEmpty(content) {
 			owned = append(owned, managed.Copy())
 		}

@@ -12,15 +12,12 @@ type path []any
 
 func (p path) with(step any) path { return append(slices.Clip(p), step) }
 
-// in returns the value at the path, and whether there is one.
-func (p path) in(value any) (any, bool) {
+// in returns the value at the path, or nil.
+func (p path) in(value any) any {
 	for _, step := range p {
-		var found bool
-		if value, found = child(value, step); !found {
-			return nil, false
-		}
+		value, _ = child(value, step)
 	}
-	return value, true
+	return value
 }
 
 func child(parent, step any) (any, bool) {
