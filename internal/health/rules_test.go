@@ -209,6 +209,14 @@ func TestDigestFollowsTheChecksAlone(t *testing.T) {
 	}
 }
 
+// This comes last, because the match keeps a core busy until the tests end.
+func TestAPatternThatCannotBeInterruptedIsAbandoned(t *testing.T) {
+	rules := load(t, map[string]string{luaKey: `return ("a"):rep(60):find(("a*"):rep(12) .. "b")`, libsKey: "true"})
+	for range 2 {
+		expect(t, rules.Of(object(t, toy, ``)), unknown, "ran for over 1s")
+	}
+}
+
 func BenchmarkOf(b *testing.B) {
 	live := object(b, "apps/v1 Deployment", `status: {observedGeneration: 2, replicas: 1, updatedReplicas: 1, availableReplicas: 1}`)
 	for name, data := range map[string]map[string]string{
