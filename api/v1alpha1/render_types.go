@@ -8,6 +8,16 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
+// Reasons that a Render gives.
+const (
+	// ReasonRendering says that a slow render is under way.
+	ReasonRendering = "Rendering"
+	// ReasonRenderFailed is a fault in the files or options, or an exceeded limit.
+	ReasonRenderFailed = "RenderFailed"
+	// ReasonSourceNotFound says that a sourceRef names nothing.
+	ReasonSourceNotFound = "SourceNotFound"
+)
+
 // SourceReference names a source object in the namespace of the Render.
 type SourceReference struct {
 	// kind is Source, the default, or one of Flux's source kinds.
@@ -95,6 +105,16 @@ type RecipeSource struct {
 	// +optional
 	Flux *SourceReference `json:"flux,omitempty"`
 }
+
+// The kinds of ExternalInput. The last three are read from the destination.
+const (
+	InputGit          = "Git"
+	InputChart        = "Chart"
+	InputURL          = "URL"
+	InputCapabilities = "Capabilities"
+	InputValues       = "Values"
+	InputLookup       = "Lookup"
+)
 
 // ExternalInput is something outside the sources that a render read. It never holds the content.
 type ExternalInput struct {

@@ -28,6 +28,7 @@ import (
 
 	"github.com/hawser-cd/hawser/api/v1alpha1"
 	"github.com/hawser-cd/hawser/internal/redact"
+	"github.com/hawser-cd/hawser/internal/render"
 	"github.com/hawser-cd/hawser/internal/version"
 )
 
@@ -37,6 +38,9 @@ import (
 
 // Main runs the manager until SIGINT or SIGTERM, and returns its exit code.
 func Main(args []string) int {
+	if len(args) > 0 && args[0] == render.WorkerArg {
+		render.RunWorker()
+	}
 	o, err := parseFlags(args, partNames(), os.Stdout)
 	switch {
 	case errors.Is(err, flag.ErrHelp):

@@ -1,0 +1,108 @@
+package render
+
+import (
+	"context"
+	"fmt"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/hawser-cd/hawser/api/v1alpha1"
+	"github.com/hawser-cd/hawser/internal/fault"
+	"github.com/hawser-cd/hawser/internal/project"
+	"github.com/hawser-cd/hawser/internal/render/flux"
+	"github.com/hawser-cd/hawser/internal/status"
+)
+
+// recipeOf joins a Render's spec with the revisions that its sources have now.
+func (r *Reconciler) recipeOf(ctx context.Context, object *v1alpha1.Render) (*v1alpha1.Recipe, error) {
+	policy, err := r.Projects.For(ctx, object.Namespace, object.Spec.Project)
+	if err != nil {
+		return nil, err
+	}
+	recipe := &v1alpha1.Recipe{Namespace: object.Namespace, Name: object.Name, Project: policy.Name, Destination: object.Spec.Destination}
+	var waiting error
+	for _, entry := range object.Spec.Sources {
+		read := r.fromSource
+		if entry.SourceRef.IsFlux() {
+			read = r.fromFlux
+		}
+		resolved, err := read(ctx, policy, object, entry.SourceRef)
+		if fault.Is(err, fault.Waiting) {
+			// A later source may have failed, which says more.
+			waiting = err
+		} else if err != nil {
+			return nil, err
+		}
+		resolved.RenderOptions = entry.RenderOptions
+		recipe.Sources = append(recipe.Sources, resolved)
+	}
+	if waiting != nil {
+		return nil, waiting
+	}
+	return recipe, nil
+}
+
+func (r *Reconciler) fromSource(ctx context.Context, policy *project.Policy, object *v1alpha1.Render, ref v1alpha1.SourceReference) (none v1alpha1.RecipeSource, _ error) {
+	source := &v1alpha1.Source{}
+	err := r.Client.Get(ctx, client.ObjectKey{Namespace: object.Namespace, Name: ref.Name}, source, client.UnsafeDisableDeepCopy)
+	if apierrors.IsNotFound(err) {
+		// Objects that are applied together arrive in any order.
+		return none, fault.Wait(v1alpha1.ReasonSourceNotFound, "waiting for Source %s, which does not exist in namespace %s", ref.Name, object.Namespace)
+	} else if err != nil {
+		return none, fmt.Errorf("reading Source %s: %w", ref.Name, err)
+	}
+	// A Source is fetched with its own project's credentials, so not even its failure is passed on.
+	if owner := v1alpha1.ProjectOrDefault(source.Spec.Project); owner != policy.Name {
+		return none, fault.Stall(v1alpha1.ReasonNotPermitted,
+			"Source %s belongs to project %q, and this Render to %q; name a Source of the same project", ref.Name, owner, policy.Name)
+	}
+	if err := policy.PermitSource(source.Spec.URL); err != nil {
+		return none, err
+	}
+	switch outcome := status.Outcome(source); {
+	case outcome != nil && !fault.Is(outcome, fault.Waiting):
+		return none, repeat(outcome)
+	case outcome != nil || source.Status.Artifact == nil:
+		return none, fault.Wait(v1alpha1.ReasonProgressing, "waiting for Source %s to be fetched", ref.Name)
+	}
+	location := source.Spec.SourceLocation
+	return v1alpha1.RecipeSource{
+		ApplicationSource: v1alpha1.ApplicationSource{
+			RepoURL: location.URL, TargetRevision: location.Revision, TagPrefix: location.TagPrefix, Chart: location.Chart,
+		},
+		Revision: source.Status.Artifact.Revision,
+		Digest:   source.Status.Artifact.Digest,
+	}, nil
+}
+
+// repeat passes on a Source's failure. It is the Source that tries again, and its watch that
+// wakes the Render, so the Render's own next look is only a backstop.
+func repeat(outcome error) error {
+	if problem := fault.Of(outcome); problem.Class == fault.Transient {
+		return problem.Again(backstop)
+	}
+	return outcome
+}
+
+func (r *Reconciler) fromFlux(ctx context.Context, policy *project.Policy, object *v1alpha1.Render, ref v1alpha1.SourceReference) (none v1alpha1.RecipeSource, _ error) {
+	if err := r.watchFlux(ref.Kind); err != nil {
+		return none, err
+	}
+	served, err := flux.Get(ctx, r.Service.Flux, object.Namespace, ref)
+	if err != nil {
+		return none, err
+	}
+	if err := policy.PermitSource(served.URL); err != nil {
+		return none, err
+	}
+	if served.Problem != nil {
+		return none, served.Problem
+	}
+	return v1alpha1.RecipeSource{
+		ApplicationSource: v1alpha1.ApplicationSource{RepoURL: served.URL},
+		Revision:          served.Artifact.Revision,
+		Digest:            served.Artifact.Digest,
+		Flux:              &ref,
+	}, nil
+}

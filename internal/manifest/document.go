@@ -1,0 +1,143 @@
+package manifest
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"path"
+	"strings"
+	"unicode/utf8"
+
+	utiljson "k8s.io/apimachinery/pkg/util/json"
+)
+
+// The settings that Limits come from, for messages.
+const (
+	AliasNodesSetting = "render.max.aliasNodes"
+	DepthSetting      = "render.max.depth"
+)
+
+// Limits bound what one file may grow into.
+type Limits struct {
+	// AliasNodes is how many nodes YAML aliases may add.
+	AliasNodes int64
+	// Depth is how deep maps and lists may nest.
+	Depth int64
+}
+
+// DefaultLimits returns the limits that hold unless a setting changes them.
+func DefaultLimits() Limits {
+	return Limits{AliasNodes: 1_000_000, Depth: 1000}
+}
+
+// Error is a fault at a line of a file. Its text never holds a value from the file.
+type Error struct {
+	File    string
+	Line    int
+	Problem string
+}
+
+func (e *Error) Error() string { return fmt.Sprintf("%s:%d: %s", e.File, e.Line, e.Problem) }
+
+// Document is one value at the top of a YAML or JSON file.
+type Document struct {
+	// Value is made of the types that an unstructured object holds.
+	Value any
+	Line  int
+}
+
+// Documents reads the values in a YAML or JSON file, and leaves out the empty ones.
+func Documents(file string, data []byte, limits Limits) ([]Document, error) {
+	documents, problem := readDocuments(file, Text(data), limits)
+	if problem != nil {
+		problem.File = file
+		return nil, problem
+	}
+	return documents, nil
+}
+
+func readDocuments(file string, text []byte, limits Limits) ([]Document, *Error) {
+	if !utf8.Valid(text) {
+		return nil, &Error{Line: lineAt(text, firstInvalid(text)), Problem: "the text is not valid UTF-8; save the file as UTF-8"}
+	}
+	// JSON is nearly a subset of YAML, but tabs, some escapes and streams of values are not.
+	if start := bytes.TrimSpace(text); isJSON(file) || bytes.HasPrefix(start, []byte("{")) {
+		documents, problem := readJSON(text, limits)
+		if problem == nil || isJSON(file) {
+			return documents, problem
+		}
+	}
+	return readYAML(text, limits)
+}
+
+func isJSON(file string) bool { return strings.EqualFold(path.Ext(file), ".json") }
+
+func firstInvalid(text []byte) int {
+	offset := 0
+	for offset < len(text) {
+		character, size := utf8.DecodeRune(text[offset:])
+		if character == utf8.RuneError && size == 1 {
+			break
+		}
+		offset += size
+	}
+	return offset
+}
+
+func readJSON(text []byte, limits Limits) ([]Document, *Error) {
+	var documents []Document
+	decoder := json.NewDecoder(bytes.NewReader(text))
+	line, counted := 1, 0
+	for {
+		var raw json.RawMessage
+		if err := decoder.Decode(&raw); errors.Is(err, io.EOF) {
+			return documents, nil
+		} else if err != nil {
+			return nil, jsonProblem(text, err)
+		}
+		start := int(decoder.InputOffset()) - len(raw)
+		line += bytes.Count(text[counted:start], []byte("\n"))
+		counted = start
+
+		var value any
+		if err := utiljson.Unmarshal(raw, &value); err != nil {
+			return nil, &Error{Line: line, Problem: "invalid JSON: a number is out of range"}
+		}
+		if depthOf(value) > limits.Depth {
+			return nil, tooDeep(line, limits)
+		}
+		if value != nil {
+			documents = append(documents, Document{Value: value, Line: line})
+		}
+	}
+}
+
+func jsonProblem(text []byte, err error) *Error {
+	if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
+		return &Error{Line: lineAt(text, max(0, int(syntax.Offset)-1)), Problem: "invalid JSON: " + syntax.Error()}
+	}
+	return &Error{Line: lineAt(text, len(bytes.TrimRight(text, " \n"))), Problem: "invalid JSON: the file ends inside a value"}
+}
+
+func depthOf(value any) int64 {
+	var deepest int64
+	switch container := value.(type) {
+	case map[string]any:
+		for _, child := range container {
+			deepest = max(deepest, depthOf(child))
+		}
+	case []any:
+		for _, child := range container {
+			deepest = max(deepest, depthOf(child))
+		}
+	default:
+		return 0
+	}
+	return deepest + 1
+}
+
+func tooDeep(line int, limits Limits) *Error {
+	return &Error{Line: line, Problem: fmt.Sprintf("values nest more than %d deep, the limit that the setting %s sets", limits.Depth, DepthSetting)}
+}

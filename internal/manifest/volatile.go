@@ -1,0 +1,68 @@
+package manifest
+
+import (
+	"encoding/json"
+	"reflect"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+var pointerEscaper = strings.NewReplacer("~", "~0", "/", "~1")
+
+// Against returns the object with the fields that differ in twin, the same object from another
+// render of the same inputs, marked as volatile and left out of its digest.
+func (o *Object) Against(twin *Object) (Object, error) {
+	marked := *o
+	if o.Digest == twin.Digest {
+		return marked, nil
+	}
+	first, err := o.Decode()
+	if err != nil {
+		return Object{}, err
+	}
+	second, err := twin.Decode()
+	if err != nil {
+		return Object{}, err
+	}
+	steady, err := json.Marshal(common(first.Object, second.Object, "", &marked.Volatile))
+	slices.Sort(marked.Volatile)
+	marked.Digest = digest(steady)
+	return marked, err
+}
+
+// common blanks in a what differs in b, and notes where.
+func common(a, b any, pointer string, differing *[]string) any {
+	switch first := a.(type) {
+	case map[string]any:
+		// The object as a whole cannot be volatile, whatever its keys.
+		if second, ok := b.(map[string]any); ok && (pointer == "" || sameKeys(first, second)) {
+			for key, value := range first {
+				first[key] = common(value, second[key], pointer+"/"+pointerEscaper.Replace(key), differing)
+			}
+			return first
+		}
+	case []any:
+		if second, ok := b.([]any); ok && len(first) == len(second) {
+			for i, value := range first {
+				first[i] = common(value, second[i], pointer+"/"+strconv.Itoa(i), differing)
+			}
+			return first
+		}
+	default:
+		if reflect.DeepEqual(a, b) {
+			return a
+		}
+	}
+	*differing = append(*differing, pointer)
+	return nil
+}
+
+func sameKeys(a, b map[string]any) bool {
+	for key := range a {
+		if _, ok := b[key]; !ok {
+			return false
+		}
+	}
+	return len(a) == len(b)
+}

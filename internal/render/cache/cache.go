@@ -1,0 +1,185 @@
+// Package cache keeps the results of renders in memory and on disk, each within a size.
+package cache
+
+import (
+	"slices"
+	"sync"
+	"time"
+	"unsafe"
+
+	"github.com/hawser-cd/hawser/api/v1alpha1"
+	"github.com/hawser-cd/hawser/internal/manifest"
+	"github.com/hawser-cd/hawser/internal/render/job"
+)
+
+// perPlan is enough for the current commit, one that is being synced and one to roll back to.
+const perPlan = 3
+
+// Key names an entry. Both parts are hashes in hexadecimal.
+type Key struct {
+	// Plan covers a recipe but for its revisions and inputs. That includes namespace, name and
+	// project, so an entry serves one Application alone.
+	Plan string
+	// Inputs covers the plan and the Steps.
+	Inputs string
+}
+
+// Step is one query of a render, with a fingerprint of its answer.
+type Step struct {
+	Query       job.Query
+	Fingerprint string
+}
+
+// Entry is the outcome of a render, good wherever its Steps get the same answers. It never changes.
+type Entry struct {
+	Key   Key
+	Steps []Step
+
+	Set         *manifest.Set
+	Types       []v1alpha1.ApplicationSourceType
+	Unsupported []string
+	// Private output holds secrets from outside the sources, and is never written to disk.
+	Private bool
+
+	// Failure, if set, is why there is no Set.
+	Failure string
+	// Expires, if set, is when a failure is worth another attempt.
+	Expires time.Time
+}
+
+func (e *Entry) size() int64 {
+	size := len(e.Failure) + len(e.Steps)*int(unsafe.Sizeof(Step{}))
+	for i := range e.Steps {
+		size += len(e.Steps[i].Query.Name) + len(e.Steps[i].Fingerprint)
+	}
+	if e.Set != nil {
+		for i := range e.Set.Objects {
+			// The head of an object takes about as much again as its fixed part.
+			size += len(e.Set.Objects[i].JSON) + 2*int(unsafe.Sizeof(manifest.Object{}))
+		}
+	}
+	return int64(size)
+}
+
+// Sizes bound a Cache, in bytes.
+type Sizes struct{ Memory, Disk int64 }
+
+// Cache is safe for concurrent use.
+type Cache struct {
+	folder folder
+
+	mutex sync.Mutex
+	// plans lists the keys of each plan, newest first.
+	plans        map[string][]Key
+	entries      map[Key]*Entry
+	memory, disk *ledger
+}
+
+// Open returns the cache in a folder. Entries written by another build of the program are misses.
+func Open(path, build string) (*Cache, error) {
+	c := &Cache{
+		folder: folder{path: path, build: build},
+		plans:  map[string][]Key{}, entries: map[Key]*Entry{}, memory: newLedger(), disk: newLedger(),
+	}
+	found, err := c.folder.scan()
+	for _, file := range found {
+		c.disk.add(file.key, file.size)
+		c.list(file.key)
+	}
+	return c, err
+}
+
+// Keys returns the keys of a plan's entries, newest first.
+func (c *Cache) Keys(plan string) []Key {
+	c.mutex.Lock()
+	defer c.mutex.Unlock()
+	return slices.Clone(c.plans[plan])
+}
+
+// Get returns an entry, or nil if it is gone or fails its digest.
+func (c *Cache) Get(key Key, sizes Sizes) *Entry {
+	c.mutex.Lock()
+	entry, onDisk := c.entries[key], c.disk.touch(key)
+	c.memory.touch(key)
+	c.mutex.Unlock()
+	if entry != nil || !onDisk {
+		return entry
+	}
+
+	entry = c.folder.read(key)
+	c.mutex.Lock()
+	defer c.mutex.Unlock()
+	switch {
+	case c.entries[key] != nil:
+		return c.entries[key]
+	case entry == nil:
+		c.dropFromDisk(key)
+	case c.disk.has(key):
+		c.hold(entry, sizes)
+	}
+	return entry
+}
+
+// Put stores an entry. If the disk fails, it is still held in memory.
+func (c *Cache) Put(entry *Entry, sizes Sizes) (err error) {
+	var written int64
+	if !entry.Private && entry.Set != nil {
+		written, err = c.folder.write(entry)
+	}
+	c.mutex.Lock()
+	defer c.mutex.Unlock()
+	if written > 0 {
+		c.disk.add(entry.Key, written)
+	} else {
+		c.dropFromDisk(entry.Key)
+	}
+	c.list(entry.Key)
+	c.hold(entry, sizes)
+	return err
+}
+
+func (c *Cache) list(key Key) {
+	c.unlist(key)
+	c.plans[key.Plan] = slices.Insert(c.plans[key.Plan], 0, key)
+	if keys := c.plans[key.Plan]; len(keys) > perPlan {
+		oldest := keys[perPlan]
+		c.dropFromMemory(oldest)
+		c.dropFromDisk(oldest)
+	}
+}
+
+func (c *Cache) unlist(key Key) {
+	c.plans[key.Plan] = slices.DeleteFunc(c.plans[key.Plan], func(other Key) bool { return other == key })
+	if len(c.plans[key.Plan]) == 0 {
+		delete(c.plans, key.Plan)
+	}
+}
+
+func (c *Cache) hold(entry *Entry, sizes Sizes) {
+	c.entries[entry.Key] = entry
+	c.memory.add(entry.Key, entry.size())
+	for key, over := c.memory.excess(sizes.Memory); over; key, over = c.memory.excess(sizes.Memory) {
+		c.dropFromMemory(key)
+	}
+	for key, over := c.disk.excess(sizes.Disk); over; key, over = c.disk.excess(sizes.Disk) {
+		c.dropFromDisk(key)
+	}
+}
+
+func (c *Cache) dropFromMemory(key Key) {
+	delete(c.entries, key)
+	c.memory.remove(key)
+	if !c.disk.has(key) {
+		c.unlist(key)
+	}
+}
+
+func (c *Cache) dropFromDisk(key Key) {
+	if c.disk.has(key) {
+		c.disk.remove(key)
+		c.folder.remove(key)
+	}
+	if !c.memory.has(key) {
+		c.unlist(key)
+	}
+}

@@ -1,0 +1,98 @@
+package cache
+
+import (
+	"bytes"
+	"crypto/sha256"
+	"encoding/gob"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+)
+
+const extension = ".entry"
+
+// folder holds a file for each entry: a digest, then the entry. A write is not synced, since
+// a file that a crash leaves short fails its digest.
+type folder struct{ path, build string }
+
+func (f folder) file(key Key) string { return filepath.Join(f.path, key.Plan+"-"+key.Inputs+extension) }
+
+// digest also ties a file to its name, and to the build whose libraries rendered it.
+func (f folder) digest(key Key, content []byte) []byte {
+	hash := sha256.New()
+	hash.Write([]byte(f.build + key.Plan + key.Inputs))
+	hash.Write(content)
+	return hash.Sum(nil)
+}
+
+// scan returns the entries from oldest to newest, and removes what an aborted write left.
+func (f folder) scan() ([]item, error) {
+	err := os.MkdirAll(f.path, 0o700)
+	var listed []os.DirEntry
+	if err == nil {
+		listed, err = os.ReadDir(f.path)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("opening the cache of renders: %w", err)
+	}
+	var files []fs.FileInfo
+	for _, file := range listed {
+		if info, err := file.Info(); err == nil && strings.HasSuffix(file.Name(), extension) {
+			files = append(files, info)
+		} else {
+			_ = os.Remove(filepath.Join(f.path, file.Name()))
+		}
+	}
+	slices.SortFunc(files, func(a, b fs.FileInfo) int { return a.ModTime().Compare(b.ModTime()) })
+	found := make([]item, len(files))
+	for i, file := range files {
+		plan, inputs, _ := strings.Cut(strings.TrimSuffix(file.Name(), extension), "-")
+		found[i] = item{Key{plan, inputs}, file.Size()}
+	}
+	return found, nil
+}
+
+func (f folder) read(key Key) *Entry {
+	data, err := os.ReadFile(f.file(key))
+	if err != nil || len(data) < sha256.Size || !bytes.Equal(data[:sha256.Size], f.digest(key, data[sha256.Size:])) {
+		return nil
+	}
+	entry := &Entry{}
+	if gob.NewDecoder(bytes.NewReader(data[sha256.Size:])).Decode(entry) != nil {
+		return nil
+	}
+	return entry
+}
+
+// write returns the size of the file.
+func (f folder) write(entry *Entry) (int64, error) {
+	buffer := bytes.NewBuffer(make([]byte, sha256.Size, entry.size()+sha256.Size))
+	if err := gob.NewEncoder(buffer).Encode(entry); err != nil {
+		return 0, err
+	}
+	data := buffer.Bytes()
+	copy(data, f.digest(entry.Key, data[sha256.Size:]))
+
+	if err := os.MkdirAll(f.path, 0o700); err != nil {
+		return 0, err
+	}
+	partial, err := os.CreateTemp(f.path, "partial-")
+	if err != nil {
+		return 0, err
+	}
+	_, err = partial.Write(data)
+	if err = errors.Join(err, partial.Close()); err == nil {
+		err = os.Rename(partial.Name(), f.file(entry.Key))
+	}
+	if err != nil {
+		_ = os.Remove(partial.Name())
+		return 0, err
+	}
+	return int64(len(data)), nil
+}
+
+func (f folder) remove(key Key) { _ = os.Remove(f.file(key)) }

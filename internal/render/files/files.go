@@ -1,0 +1,113 @@
+// Package files answers a tool's questions about a snapshot. It follows links, keeps every path
+// inside the snapshot, and gives each answer a fingerprint that tells whether it has changed.
+package files
+
+import (
+	"crypto/sha256"
+	"encoding/base64"
+	"fmt"
+	"path"
+	"strings"
+
+	"github.com/hawser-cd/hawser/internal/render/job"
+	"github.com/hawser-cd/hawser/internal/source"
+)
+
+// maxLinks is how many links one path may pass through, as on Linux.
+const maxLinks = 40
+
+// Finding is the answer to a query, short of reading a file.
+type Finding struct {
+	job.Answer
+	// Fingerprint is the same in two snapshots only if the whole answer is.
+	Fingerprint string
+	// Size is that of the file that an OpRead leads to.
+	Size int64
+}
+
+// Find answers an OpStat, OpList or OpRead, leaving the Data of the last for the caller to read
+// from Entry.Name. An error is a fault of the cache.
+func Find(snapshot *source.Snapshot, op job.Op, name string) (Finding, error) {
+	entry, refusal, err := resolve(snapshot, name)
+	switch {
+	case err != nil:
+		return Finding{}, err
+	case refusal != "":
+		return Finding{Answer: job.Answer{Refusal: refusal}, Fingerprint: "refused " + refusal}, nil
+	case entry == nil:
+		return Finding{Fingerprint: "missing"}, nil
+	}
+	found := Finding{Answer: job.Answer{Entry: job.Entry{Name: entry.Path, Kind: kindOf(*entry)}}, Fingerprint: "file"}
+	switch isFolder := entry.Mode == source.Folder; {
+	case isFolder && op == job.OpList:
+		found.Entries, found.Fingerprint = list(snapshot, entry.Path)
+	case isFolder:
+		found.Fingerprint = "folder"
+	case op == job.OpRead:
+		found.Fingerprint, found.Size = entry.ID, entry.Size
+	}
+	if entry.Path != name {
+		found.Fingerprint += " at " + entry.Path
+	}
+	return found, nil
+}
+
+func list(snapshot *source.Snapshot, folder string) ([]job.Entry, string) {
+	children, _ := snapshot.List(folder)
+	entries := make([]job.Entry, len(children))
+	var spelled []byte
+	for i, child := range children {
+		entries[i] = job.Entry{Name: child.Name(), Kind: kindOf(child)}
+		spelled = append(append(spelled, entries[i].Name...), 0, byte(entries[i].Kind))
+	}
+	sum := sha256.Sum256(spelled)
+	return entries, base64.RawStdEncoding.EncodeToString(sum[:])
+}
+
+func kindOf(entry source.Entry) job.Kind {
+	switch entry.Mode {
+	case source.Folder:
+		return job.Folder
+	case source.Symlink:
+		return job.Link
+	default:
+		return job.File
+	}
+}
+
+// resolve returns what a path leads to, nil if nothing, or why it may not be followed.
+func resolve(snapshot *source.Snapshot, name string) (_ *source.Entry, refusal string, _ error) {
+	if entry, ok := snapshot.Lookup(name); ok && entry.Mode != source.Symlink {
+		return &entry, "", nil
+	}
+	outside := name + " is outside the repository"
+	at, rest, links := source.Entry{Path: ".", Mode: source.Folder}, name, 0
+	for rest != "" {
+		var element string
+		element, rest, _ = strings.Cut(rest, "/")
+		if at.Path == "." && element == ".." {
+			return nil, outside, nil
+		}
+		next, ok := snapshot.Lookup(path.Join(at.Path, element))
+		if !ok || at.Mode != source.Folder {
+			return nil, "", nil
+		}
+		if next.Mode != source.Symlink {
+			at = next
+			continue
+		}
+		if links++; links > maxLinks {
+			return nil, name + " leads into a loop of links", nil
+		}
+		target, err := snapshot.Read(next.Path)
+		if err != nil {
+			return nil, "", fmt.Errorf("reading the link %s: %w", next.Path, err)
+		}
+		outside = next.Path + " is a link that leads outside the repository"
+		if path.IsAbs(string(target)) {
+			return nil, outside, nil
+		}
+		rest = string(target) + "/" + rest
+	}
+	return &at, "", nil
+}

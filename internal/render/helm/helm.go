@@ -1,0 +1,140 @@
+// Package helm renders charts as "helm template" does, with no disk, network or cluster client.
+package helm
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"helm.sh/helm/v4/pkg/chart/common"
+	commonutil "helm.sh/helm/v4/pkg/chart/common/util"
+	chart "helm.sh/helm/v4/pkg/chart/v2"
+	chartutil "helm.sh/helm/v4/pkg/chart/v2/util"
+	"helm.sh/helm/v4/pkg/engine"
+	utiljson "k8s.io/apimachinery/pkg/util/json"
+
+	"github.com/hawser-cd/hawser/api/v1alpha1"
+	"github.com/hawser-cd/hawser/internal/manifest"
+	"github.com/hawser-cd/hawser/internal/render/job"
+)
+
+// Renderer renders the charts of one pass over a job.
+type Renderer struct {
+	Job    *job.Job
+	Host   job.Host
+	Chance *Chance
+}
+
+// Release holds the options of "helm template" other than values.
+type Release struct {
+	Name, Namespace string
+	// KubeVersion and APIVersions stand in for the destination's, if set.
+	KubeVersion string
+	APIVersions []string
+
+	SkipCRDs, SkipTests, SkipHooks, SkipSchema bool
+}
+
+// Render renders the chart in a folder with a source's options, all but its patches.
+func (r Renderer) Render(tree job.Tree, folder string, options v1alpha1.ApplicationSourceHelm) ([]manifest.Object, error) {
+	values, err := (&valueReader{Renderer: r, tree: tree, folder: folder, options: options, values: Values{}}).read()
+	if err != nil {
+		return nil, err
+	}
+	return r.Template(tree, folder, values, Release{
+		Name:        cmp.Or(options.ReleaseName, r.Job.Name),
+		Namespace:   cmp.Or(options.Namespace, r.Job.Namespace, "default"),
+		KubeVersion: options.KubeVersion,
+		APIVersions: options.APIVersions,
+		SkipCRDs:    options.SkipCrds,
+		SkipTests:   options.SkipTests,
+		SkipSchema:  options.SkipSchemaValidation,
+	})
+}
+
+// Template renders the chart in a folder with values.
+func (r Renderer) Template(tree job.Tree, folder string, values Values, release Release) ([]manifest.Object, error) {
+	loaded, err := (&chartLoader{limits: r.Job.Limits}).load(tree, folder, 0)
+	if err != nil {
+		return nil, err
+	}
+	objects, err := r.template(loaded, values, release)
+	if err != nil {
+		return nil, fmt.Errorf("chart %s %s: %w", loaded.Name(), loaded.Metadata.Version, err)
+	}
+	return objects, nil
+}
+
+func (r Renderer) template(loaded *chart.Chart, values Values, release Release) ([]manifest.Object, error) {
+	if loaded.Metadata.Type == "library" {
+		return nil, errors.New("a library chart cannot be deployed")
+	}
+	if err := chartutil.ValidateReleaseName(release.Name); err != nil {
+		return nil, fmt.Errorf("the release name %q is not a DNS name of at most 53 characters; set helm.releaseName", release.Name)
+	}
+	capabilities, err := r.capabilities(release)
+	if err != nil {
+		return nil, err
+	}
+	if needed := loaded.Metadata.KubeVersion; needed != "" && !chartutil.IsCompatibleRange(needed, capabilities.KubeVersion.String()) {
+		return nil, fmt.Errorf("it needs Kubernetes %s, and the destination has %s", needed, capabilities.KubeVersion.Version)
+	}
+	if err := chartutil.ProcessDependencies(loaded, map[string]any(values)); err != nil {
+		return nil, err
+	}
+	options := common.ReleaseOptions{Name: release.Name, Namespace: release.Namespace, Revision: 1, IsInstall: true}
+	// Helm's own validation would follow a $ref to any file or URL.
+	scope, err := commonutil.ToRenderValuesWithSchemaValidation(loaded, values, options, capabilities, true)
+	if err != nil {
+		return nil, err
+	}
+	if merged, _ := scope["Values"].(common.Values); !release.SkipSchema {
+		if err := validate(loaded, merged, ""); err != nil {
+			return nil, err
+		}
+	}
+	functions := r.Chance.functions()
+	if r.Job.Lookup {
+		functions["lookup"] = r.lookup
+	}
+	outputs, err := engine.Engine{CustomTemplateFuncs: functions}.RenderWithContext(context.Background(), loaded, scope)
+	if err != nil {
+		return nil, errors.New(strings.Join(strings.Fields(err.Error()), " "))
+	}
+	return gather(loaded, outputs, release, r.Job.Limits)
+}
+
+func (r Renderer) capabilities(release Release) (*common.Capabilities, error) {
+	version, apis := release.KubeVersion, release.APIVersions
+	if version == "" || len(apis) == 0 {
+		answer, err := r.Host.Ask(job.Query{Op: job.OpCapabilities})
+		if err != nil {
+			return nil, err
+		}
+		version = cmp.Or(version, answer.Capabilities.KubeVersion)
+		if len(apis) == 0 {
+			apis = answer.Capabilities.APIVersions
+		}
+	}
+	parsed, err := common.ParseKubeVersion(version)
+	if err != nil {
+		return nil, fmt.Errorf("kubeVersion: %w", err)
+	}
+	capabilities := common.DefaultCapabilities.Copy()
+	capabilities.KubeVersion = *parsed
+	capabilities.APIVersions = slices.Concat(capabilities.APIVersions, apis)
+	return capabilities, nil
+}
+
+func (r Renderer) lookup(apiVersion, kind, namespace, name string) (map[string]any, error) {
+	found := map[string]any{}
+	reference := job.ObjectReference{APIVersion: apiVersion, Kind: kind, Namespace: namespace, Name: name}
+	answer, err := r.Host.Ask(job.Query{Op: job.OpLookup, Object: reference})
+	if err != nil || answer.Entry.Kind == job.Missing {
+		return found, err
+	}
+	return found, utiljson.Unmarshal(answer.Data, &found)
+}

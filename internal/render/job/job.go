@@ -1,0 +1,111 @@
+// Package job holds what passes between the manager and a rendering tool: the job, the
+// questions that the tool asks while it works, and the result.
+package job
+
+import (
+	"fmt"
+	"time"
+
+	"github.com/hawser-cd/hawser/api/v1alpha1"
+	"github.com/hawser-cd/hawser/internal/manifest"
+)
+
+// The settings that Limits come from.
+const (
+	FileSizeSetting     = "render.max.fileSize"
+	TotalSizeSetting    = "render.max.totalSize"
+	FilesSetting        = "render.max.files"
+	UnpackedSizeSetting = "render.max.unpackedSize"
+	ObjectsSetting      = "render.max.objects"
+	JsonnetStackSetting = "render.max.jsonnetStack"
+	MemorySetting       = "render.max.memory"
+	TimeoutSetting      = "render.timeout"
+)
+
+// Limits bound one render.
+type Limits struct {
+	YAML manifest.Limits
+	// FileSize bounds each file that is read.
+	FileSize int64
+	// TotalSize bounds all the files that are read, and all the output.
+	TotalSize int64
+	Files     int64
+	// UnpackedSize bounds the chart archives inside a source, once unpacked.
+	UnpackedSize int64
+	Objects      int64
+	JsonnetStack int64
+	// Memory and Timeout bound a worker.
+	Memory  int64
+	Timeout time.Duration
+}
+
+// DefaultLimits returns the limits that hold unless a setting changes them.
+func DefaultLimits() Limits {
+	return Limits{
+		YAML:         manifest.DefaultLimits(),
+		FileSize:     32 << 20,
+		TotalSize:    128 << 20,
+		Files:        100_000,
+		UnpackedSize: 1 << 30,
+		Objects:      10_000,
+		JsonnetStack: 500,
+		Memory:       2 << 30,
+		Timeout:      120 * time.Second,
+	}
+}
+
+// Exceeded returns the error for something that is over a limit, such as "the size of x.yaml".
+func Exceeded(what string, limit any, setting string) error {
+	return fmt.Errorf("%s is over the limit of %v; raise the setting %s if that is intended", what, limit, setting)
+}
+
+// CheckOutput holds rendered objects to the limits.
+func (l Limits) CheckOutput(objects []manifest.Object) error {
+	if int64(len(objects)) > l.Objects {
+		return Exceeded(fmt.Sprintf("the number of objects, %d,", len(objects)), l.Objects, ObjectsSetting)
+	}
+	var size int64
+	for i := range objects {
+		size += int64(len(objects[i].JSON))
+	}
+	if size > l.TotalSize {
+		return Exceeded("the size in bytes of the output", l.TotalSize, TotalSizeSetting)
+	}
+	return nil
+}
+
+// BuildOptions are the flags of "kustomize build" that an admin may set.
+type BuildOptions struct {
+	// Unrestricted lets a kustomization read files from anywhere in its repository.
+	Unrestricted   bool
+	ManagedByLabel bool
+}
+
+// Job is one source to render. With the answers to its queries, it determines the result.
+type Job struct {
+	// Mount holds the source's files.
+	Mount Mount
+	// Refs are the mounts that "$name/" may stand for.
+	Refs map[string]Mount
+	// Options is the source's v1alpha1.RenderOptions as JSON, which keeps nulls and empty blocks.
+	Options []byte
+	// Name is the Application's, and Namespace the destination's.
+	Name, Namespace string
+	// Lookup says whether the project lets charts read the destination.
+	Lookup bool
+	Build  BuildOptions
+	Limits Limits
+}
+
+// Result is the output of a Job.
+type Result struct {
+	Type    v1alpha1.ApplicationSourceType
+	Objects []manifest.Object
+	// Options is Job.Options with the overrides from the repository.
+	Options []byte
+}
+
+// Failure is an error that the same job with the same answers will always give.
+type Failure struct{ Text string }
+
+func (f *Failure) Error() string { return f.Text }

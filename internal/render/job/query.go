@@ -1,0 +1,86 @@
+package job
+
+import "github.com/hawser-cd/hawser/api/v1alpha1"
+
+// Host answers a tool's queries. It is a tool's only way to the outside, so its record of them
+// is the whole of what a render depends on. An error from Ask ends the render.
+type Host interface {
+	Ask(Query) (Answer, error)
+}
+
+// Mount numbers a tree of files: first the sources in order, then those that a render fetched.
+type Mount int
+
+// Op says what a Query asks for.
+type Op uint8
+
+// The queries. Each comment says which fields of the Query and the Answer count.
+const (
+	// OpStat follows the links in a Name in a Mount, and gives the Entry it leads to.
+	OpStat Op = iota
+	// OpRead gives the Data of the file at a Name in a Mount.
+	OpRead
+	// OpList gives the Entries of the folder at a Name in a Mount.
+	OpList
+	// OpEnv gives as Data the variable of the build environment with a Name, for a Mount.
+	OpEnv
+	// OpFetch gives a new Mount for a Remote.
+	OpFetch
+	// OpDownload gives the Data at the URL in Name.
+	OpDownload
+	// OpCapabilities gives the destination's Capabilities.
+	OpCapabilities
+	// OpValues gives as Data the key with a Name of an Object in the destination namespace.
+	OpValues
+	// OpLookup gives as JSON Data an Object of the destination, or a list if it has no name.
+	OpLookup
+)
+
+// Query is a question from a tool.
+type Query struct {
+	Op     Op                      `json:"op"`
+	Mount  Mount                   `json:"mount,omitempty"`
+	Name   string                  `json:"name,omitempty"`
+	Remote v1alpha1.SourceLocation `json:"remote,omitzero"`
+	Object ObjectReference         `json:"object,omitzero"`
+}
+
+// ObjectReference names an object in the destination.
+type ObjectReference struct {
+	APIVersion, Kind, Namespace, Name string
+}
+
+// Kind says what is at a path.
+type Kind uint8
+
+// The kinds of Entry. Only a listing has links: the other queries follow them.
+const (
+	Missing Kind = iota
+	File
+	Folder
+	Link
+)
+
+// Entry is a path from the root of a mount, or a name in a listing.
+type Entry struct {
+	Name string
+	Kind Kind
+}
+
+// Capabilities describe the destination to a chart.
+type Capabilities struct {
+	KubeVersion string
+	APIVersions []string
+}
+
+// Answer is the reply to a Query.
+type Answer struct {
+	// Refusal says why the files cannot answer, as for a link out of the repository.
+	Refusal string
+	// Entry is what a path leads to. For an object or key, only its Kind counts: Missing or File.
+	Entry        Entry
+	Entries      []Entry
+	Data         []byte
+	Mount        Mount
+	Capabilities Capabilities
+}

@@ -1,0 +1,180 @@
+// Package kustomize builds kustomizations. It hands Kustomize each kustomization with its remote
+// bases and charts already turned into local files, so that Kustomize itself runs no program
+// and reaches no server.
+//
+// Kustomize keeps state in globals, so a process runs one build at a time.
+package kustomize
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+
+	"sigs.k8s.io/kustomize/api/krusty"
+	"sigs.k8s.io/kustomize/api/resmap"
+	"sigs.k8s.io/kustomize/api/types"
+	"sigs.k8s.io/kustomize/kyaml/openapi"
+
+	"github.com/hawser-cd/hawser/api/v1alpha1"
+	"github.com/hawser-cd/hawser/internal/manifest"
+	"github.com/hawser-cd/hawser/internal/render/helm"
+	"github.com/hawser-cd/hawser/internal/render/job"
+)
+
+// role says what a kustomization wants a file for.
+type role uint8
+
+const (
+	// roleData is passed on byte for byte, as into a ConfigMap.
+	roleData role = iota
+	roleSecretData
+	roleEnv
+	roleSecretEnv
+	roleYAML
+	roleResource
+)
+
+// input is a file that Kustomize was given.
+type input struct {
+	name string
+	role role
+	data []byte
+}
+
+// build is one run of Kustomize. Its maps are keyed by absolute path.
+type build struct {
+	helm      helm.Renderer
+	root      place
+	overrides v1alpha1.ApplicationSourceKustomize
+	mounts    []job.Mount
+
+	// added files are in no mount, and hidden ones are as good as missing.
+	added  map[string][]byte
+	hidden map[string]bool
+	// linked leads from the real path of a kustomization to where it was asked for.
+	linked map[string]place
+	roles  map[string]role
+	// namespaces holds the namespace that a folder's charts inherit.
+	namespaces   map[string]string
+	customSchema bool
+
+	// Kustomize swallows some errors and words others badly, so a failed build is explained from these.
+	failure  error
+	inputs   []input
+	literals []string
+}
+
+func newBuild(renderer helm.Renderer, tree job.Tree, folder string) (*build, error) {
+	entry, err := tree.Stat(folder)
+	return &build{
+		helm: renderer, root: place{tree, entry.Name}, mounts: []job.Mount{tree.Mount},
+		added: map[string][]byte{}, hidden: map[string]bool{}, linked: map[string]place{},
+		roles: map[string]role{}, namespaces: map[string]string{},
+	}, err
+}
+
+// Render builds the kustomization in a folder, with overrides.
+func Render(renderer helm.Renderer, tree job.Tree, folder string, overrides v1alpha1.ApplicationSourceKustomize) ([]manifest.Object, error) {
+	file, err := File(tree, folder)
+	if err != nil {
+		return nil, err
+	}
+	if file == "" {
+		return nil, fmt.Errorf("%s has no kustomization.yaml; add one, or remove the source's kustomize block", folder)
+	}
+	b, err := newBuild(renderer, tree, folder)
+	if err != nil {
+		return nil, err
+	}
+	b.overrides = overrides
+	objects, err := b.run(file)
+	if err != nil {
+		return nil, b.explain(file, err)
+	}
+	return objects, nil
+}
+
+func (b *build) run(origin string) ([]manifest.Object, error) {
+	options := krusty.MakeDefaultOptions()
+	options.Reorder = krusty.ReorderOptionUnspecified
+	options.AddManagedbyLabel = b.helm.Job.Build.ManagedByLabel
+	if b.helm.Job.Build.Unrestricted {
+		options.LoadRestrictions = types.LoadRestrictionsNone
+	}
+	// A patch or a generator's file may be a URL too, which Kustomize gets with the default client.
+	transport := http.DefaultTransport
+	http.DefaultTransport = downloader{b}
+	defer func() {
+		http.DefaultTransport = transport
+		// Parsing the built-in schema is costly, so it is dropped only if a build has added to it.
+		if b.customSchema {
+			openapi.ResetOpenAPI()
+		}
+	}()
+
+	resources, err := b.kustomize(options)
+	if err = errors.Join(b.failure, err); err != nil {
+		return nil, err
+	}
+	objects := make([]manifest.Object, 0, resources.Size())
+	for _, resource := range resources.Resources() {
+		encoded, err := resource.MarshalJSON()
+		if err != nil {
+			return nil, fmt.Errorf("%s %s: %w", resource.GetKind(), resource.GetName(), err)
+		}
+		parsed, err := manifest.Parse("output.json", encoded, b.helm.Job.Limits.YAML)
+		if problem, ok := errors.AsType[*manifest.Error](err); ok {
+			return nil, errors.New(problem.Problem)
+		}
+		objects = append(objects, parsed...)
+	}
+	for i := range objects {
+		objects[i].Origin = origin
+	}
+	return objects, nil
+}
+
+func (b *build) kustomize(options *krusty.Options) (_ resmap.ResMap, err error) {
+	// Kustomize panics on some inputs, such as a bad OpenAPI file.
+	defer func() {
+		if cause := recover(); cause != nil {
+			err = fmt.Errorf("%v", cause)
+		}
+	}()
+	return krusty.MakeKustomizer(options).Run(fileSystem{b}, b.root.absolute())
+}
+
+// fail notes the first error that must end the build, whatever Kustomize makes of it.
+func (b *build) fail(err error) error {
+	if b.failure == nil {
+		b.failure = err
+	}
+	return err
+}
+
+// admit readies a file for Kustomize, which reads only UTF-8 and expands aliases without limit.
+func (b *build) admit(at place, data []byte) ([]byte, error) {
+	wanted := b.roles[at.absolute()]
+	if wanted >= roleEnv {
+		data = manifest.Text(data)
+	}
+	b.inputs = append(b.inputs, input{name: at.name, role: wanted, data: data})
+	if wanted >= roleYAML && bytes.IndexByte(data, '&') >= 0 && bytes.IndexByte(data, '*') >= 0 {
+		if _, err := manifest.Documents(at.name, data, b.helm.Job.Limits.YAML); err != nil {
+			return nil, b.fail(err)
+		}
+	}
+	return data, nil
+}
+
+type downloader struct{ *build }
+
+func (d downloader) RoundTrip(request *http.Request) (*http.Response, error) {
+	data, err := d.root.tree.Download(request.URL.String())
+	if err != nil {
+		return nil, d.fail(err)
+	}
+	return &http.Response{StatusCode: http.StatusOK, Body: io.NopCloser(bytes.NewReader(data)), Request: request}, nil
+}

@@ -1,0 +1,208 @@
+package kustomize
+
+import (
+	"bytes"
+	"cmp"
+	"errors"
+	"fmt"
+	"path"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"sigs.k8s.io/kustomize/api/konfig"
+	"sigs.k8s.io/kustomize/api/types"
+	"sigs.k8s.io/kustomize/kyaml/yaml"
+	"sigs.k8s.io/kustomize/kyaml/yaml/merge2"
+
+	"github.com/hawser-cd/hawser/internal/manifest"
+	"github.com/hawser-cd/hawser/internal/render/helm"
+	"github.com/hawser-cd/hawser/internal/render/job"
+)
+
+// What "helm template" falls back on.
+const (
+	defaultReleaseName = "release-name"
+	defaultNamespace   = "default"
+)
+
+// inflateCharts replaces each of helmCharts with a resource that holds its output.
+func (b *build) inflateCharts(k *types.Kustomization, folder place, namespace string) error {
+	home := types.HelmDefaultHome
+	if k.HelmGlobals != nil {
+		home = cmp.Or(k.HelmGlobals.ChartHome, home)
+	}
+	for _, chart := range k.HelmCharts {
+		chart.Namespace = cmp.Or(chart.Namespace, namespace, defaultNamespace)
+		objects, err := b.inflate(chart, folder, home)
+		if err != nil {
+			return fmt.Errorf("helmCharts entry %s: %w", chart.Name, err)
+		}
+		// The mark keeps the kustomization's namespace off objects that the chart placed itself.
+		output, err := stream(objects, func(_ int, object *unstructured.Unstructured) {
+			annotate(object, konfig.HelmGeneratedAnnotation, "true")
+		})
+		if err != nil {
+			return err
+		}
+		b.inputs = append(b.inputs, input{role: roleYAML, data: output})
+		k.Resources = append(k.Resources, "./"+path.Base(b.add(folder, output).name))
+	}
+	k.HelmCharts, k.HelmGlobals = nil, nil
+	return nil
+}
+
+func (b *build) inflate(chart types.HelmChart, folder place, home string) ([]manifest.Object, error) {
+	at, err := findChart(chart, folder, home)
+	if err != nil {
+		return nil, err
+	}
+	values, err := b.chartValues(chart, folder, at)
+	if err != nil {
+		return nil, err
+	}
+	if strings.Contains(chart.NameTemplate, "{{") {
+		return nil, errors.New("a nameTemplate with template actions is not supported; set releaseName")
+	}
+	release := helm.Release{
+		Name:        cmp.Or(chart.ReleaseName, chart.NameTemplate, defaultReleaseName),
+		Namespace:   chart.Namespace,
+		KubeVersion: cmp.Or(chart.KubeVersion, b.overrides.KubeVersion),
+		APIVersions: chart.ApiVersions,
+		SkipCRDs:    !chart.IncludeCRDs,
+		SkipTests:   chart.SkipTests,
+		SkipHooks:   chart.SkipHooks,
+	}
+	if len(release.APIVersions) == 0 {
+		release.APIVersions = b.overrides.APIVersions
+	}
+	return b.helm.Template(at.tree, at.name, values, release)
+}
+
+// findChart prefers a copy in the chart home, where Kustomize would have pulled it to.
+func findChart(chart types.HelmChart, folder place, home string) (place, error) {
+	if chart.Name == "" || path.IsAbs(home) {
+		return place{}, errors.New("a chart needs a name, and a chartHome inside the repository")
+	}
+	local := folder.join(home)
+	if chart.Version != "" && chart.Repo != "" {
+		local = local.join(chart.Name + "-" + chart.Version)
+	}
+	local = local.join(chart.Name)
+	if entry, err := local.tree.Stat(local.name); err != nil || entry.Kind == job.Folder {
+		return local, err
+	}
+	if chart.Repo == "" {
+		return place{}, fmt.Errorf("%s does not exist, and the entry has no repo", local.name)
+	}
+	if chart.Version == "" && chart.Devel {
+		chart.Version = ">0.0.0-0"
+	}
+	location, err := helm.Location(chart.Repo, chart.Name, chart.Version)
+	if err != nil {
+		return place{}, err
+	}
+	tree, err := folder.tree.Fetch(location)
+	return place{tree, "."}, err
+}
+
+func (b *build) chartValues(chart types.HelmChart, folder, at place) (helm.Values, error) {
+	values := helm.Values{}
+	limits := b.helm.Job.Limits.YAML
+	base, name := []byte(nil), cmp.Or(chart.ValuesFile, path.Join(at.name, "values.yaml"))
+	var err error
+	if chart.ValuesFile != "" {
+		base, err = b.readValues(folder, chart.ValuesFile)
+	} else if base, err = at.tree.Read(name); errors.As(err, new(*job.MissingError)) {
+		err = nil
+	}
+	if err == nil {
+		err = values.Merge(name, base, limits)
+	}
+	if err == nil && len(chart.ValuesInline) > 0 {
+		values, err = mergeInline(values, chart)
+	}
+	if err != nil {
+		return nil, err
+	}
+	for _, file := range chart.AdditionalValuesFiles {
+		data, err := b.readValues(folder, file)
+		if err == nil {
+			err = values.Merge(file, data, limits)
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+	return values, nil
+}
+
+func (b *build) readValues(folder place, name string) ([]byte, error) {
+	if strings.Contains(name, "://") {
+		return folder.tree.Download(name)
+	}
+	file := folder.join(name)
+	if path.IsAbs(name) || !b.helm.Job.Build.Unrestricted && !strings.HasPrefix(file.absolute(), folder.absolute()+"/") {
+		return nil, fmt.Errorf("%s is not in or below the kustomization's folder", name)
+	}
+	return file.tree.Read(file.name)
+}
+
+// mergeInline uses Kustomize's merge, which differs from Helm's on nulls and lists.
+func mergeInline(file helm.Values, chart types.HelmChart) (helm.Values, error) {
+	winner, loser := map[string]any(chart.ValuesInline), map[string]any(file)
+	switch chart.ValuesMerge {
+	case "replace":
+		return chart.ValuesInline, nil
+	case "merge":
+		winner, loser = loser, winner
+	case "", "override":
+	default:
+		return nil, fmt.Errorf("valuesMerge is %q; it must be merge, override or replace", chart.ValuesMerge)
+	}
+	source, err := yaml.FromMap(winner)
+	if err != nil {
+		return nil, err
+	}
+	destination, err := yaml.FromMap(loser)
+	if err != nil {
+		return nil, err
+	}
+	merged, err := merge2.Merge(source, destination, yaml.MergeOptions{})
+	if err != nil {
+		return nil, errors.New("valuesInline has a map, list or plain value where the values file has another of the three")
+	}
+	encoded, err := merged.MarshalJSON()
+	if err != nil {
+		return nil, err
+	}
+	values := helm.Values{}
+	return values, values.Merge("valuesInline", encoded, manifest.DefaultLimits())
+}
+
+// stream returns objects, each after a change, as the text of one file.
+func stream(objects []manifest.Object, change func(int, *unstructured.Unstructured)) ([]byte, error) {
+	var text bytes.Buffer
+	for i := range objects {
+		object, err := objects[i].Decode()
+		if err != nil {
+			return nil, err
+		}
+		change(i, object)
+		encoded, err := object.MarshalJSON()
+		if err != nil {
+			return nil, err
+		}
+		text.WriteString("---\n")
+		text.Write(encoded)
+	}
+	return text.Bytes(), nil
+}
+
+func annotate(object *unstructured.Unstructured, key, value string) {
+	annotations := object.GetAnnotations()
+	if annotations == nil {
+		annotations = map[string]string{}
+	}
+	annotations[key] = value
+	object.SetAnnotations(annotations)
+}

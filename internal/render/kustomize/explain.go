@@ -1,0 +1,86 @@
+package kustomize
+
+import (
+	"fmt"
+	"regexp"
+	"strings"
+
+	"github.com/hawser-cd/hawser/internal/manifest"
+	"github.com/hawser-cd/hawser/internal/redact"
+)
+
+// rewordings drop the noise from Kustomize's errors, and the places where it quotes its input.
+var rewordings = []struct {
+	pattern *regexp.Regexp
+	with    string
+}{
+	{mountFolder, ""},
+	{regexp.MustCompile(`accumulation err='accumulating resources from '[^']*': [^:]*must resolve to a file': `), ""},
+	{regexp.MustCompile(`(accumulating (resources|components)|accumulateDirectory): `), ""},
+	{regexp.MustCompile(`recursed accumulation of path '([^']*)'`), "in $1"},
+	{regexp.MustCompile("(?s) with config: `.*`"), ""},
+	{regexp.MustCompile(`(?s)(patch and path (in|can't be set at the same time)| in object | invalid utf8 bytes ).*`), "$1"},
+	{regexp.MustCompile(`\[patch: "(\\.|[^"\\])*"\]`), "an inline patch"},
+	{regexp.MustCompile(`(?s)literal sources \[.*invalid literal source.*, expected`), "a literal is not of the form"},
+	{regexp.MustCompile(`(?s)literal sources \[.*\]`), "literals"},
+	{regexp.MustCompile(`(?s)node contents:.*`), ""},
+	{regexp.MustCompile(`\s+`), " "},
+}
+
+// explain words a failed build: by file and line if an input is at fault, and with no secrets.
+func (b *build) explain(file string, cause error) error {
+	if b.failure != nil {
+		return b.failure
+	}
+	limits := b.helm.Job.Limits.YAML
+	secrets := redact.New()
+	addAssignments(secrets, b.literals)
+	for _, read := range b.inputs {
+		switch read.role {
+		case roleSecretData:
+			secrets.Add(string(read.data))
+		case roleSecretEnv:
+			addAssignments(secrets, strings.Split(string(read.data), "\n"))
+		case roleYAML, roleResource:
+			documents, err := manifest.Documents(read.name, read.data, limits)
+			if err == nil && read.role == roleResource {
+				_, err = manifest.Parse(read.name, read.data, limits)
+			}
+			if err != nil && read.name != "" {
+				return err
+			}
+			for _, document := range documents {
+				addSecretValues(secrets, document.Value, false)
+			}
+		}
+	}
+	text := cause.Error()
+	for _, rewording := range rewordings {
+		text = rewording.pattern.ReplaceAllString(secrets.Text(text), rewording.with)
+	}
+	return fmt.Errorf("%s: %s", file, strings.TrimSpace(text))
+}
+
+func addAssignments(secrets *redact.Redactor, lines []string) {
+	for _, line := range lines {
+		secrets.Add(strings.Trim(line[strings.Index(line, "=")+1:], `"' `))
+	}
+}
+
+// addSecretValues finds the data of Secrets, in lists too.
+func addSecretValues(secrets *redact.Redactor, value any, secret bool) {
+	switch value := value.(type) {
+	case map[string]any:
+		for key, child := range value {
+			addSecretValues(secrets, child, secret || value["kind"] == "Secret" && (key == "data" || key == "stringData"))
+		}
+	case []any:
+		for _, child := range value {
+			addSecretValues(secrets, child, secret)
+		}
+	default:
+		if secret {
+			secrets.Add(fmt.Sprint(value))
+		}
+	}
+}

@@ -1,0 +1,141 @@
+package kustomize
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"path"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"sigs.k8s.io/kustomize/api/konfig"
+	"sigs.k8s.io/kustomize/kyaml/filesys"
+
+	"github.com/hawser-cd/hawser/internal/render/job"
+)
+
+// Kustomize sees each mount as a folder at the root of its file system.
+const mountPrefix = "/.mount-"
+
+var (
+	mountFolder     = regexp.MustCompile(`(\.\./)*/?\.mount-\d+/?`)
+	errNotSupported = errors.New("a render can only read files")
+)
+
+// place is a path in a mount.
+type place struct {
+	tree job.Tree
+	name string
+}
+
+func (p place) absolute() string {
+	return path.Join(mountPrefix+strconv.Itoa(int(p.tree.Mount)), p.name)
+}
+
+func (p place) join(name string) place { return place{p.tree, path.Join(p.name, name)} }
+
+// fileSystem is the filesys.FileSystem of a build.
+type fileSystem struct{ *build }
+
+func (f fileSystem) locate(absolute string) (place, error) {
+	rest, inside := strings.CutPrefix(path.Clean(absolute), mountPrefix)
+	number, name, _ := strings.Cut(rest, "/")
+	mount, err := strconv.Atoi(number)
+	if !inside || err != nil || !slices.Contains(f.mounts, job.Mount(mount)) {
+		return place{}, fmt.Errorf("%s is outside the repository", absolute)
+	}
+	return place{job.Tree{Host: f.helm.Host, Mount: job.Mount(mount)}, path.Clean(name)}, nil
+}
+
+// stat returns where a path really is, and fails if there is nothing.
+func (f fileSystem) stat(absolute string) (place, job.Kind, error) {
+	at, err := f.locate(absolute)
+	if err != nil {
+		return place{}, job.Missing, f.fail(err)
+	}
+	if _, ok := f.added[at.absolute()]; ok {
+		return at, job.File, nil
+	}
+	entry, err := at.tree.Stat(at.name)
+	if err != nil {
+		return place{}, job.Missing, f.fail(err)
+	}
+	if entry.Kind == job.Missing || f.hidden[at.absolute()] {
+		return place{}, job.Missing, &fs.PathError{Op: "open", Path: at.name, Err: fs.ErrNotExist}
+	}
+	if isKustomization(at.name) {
+		// A linked kustomization is about the folder that the link is in.
+		f.linked[place{at.tree, entry.Name}.absolute()] = at
+	}
+	return place{at.tree, entry.Name}, entry.Kind, nil
+}
+
+func (f fileSystem) CleanedAbs(absolute string) (filesys.ConfirmedDir, string, error) {
+	at, kind, err := f.stat(absolute)
+	if err != nil {
+		return "", "", err
+	}
+	if kind == job.Folder {
+		return filesys.ConfirmedDir(at.absolute()), "", nil
+	}
+	return filesys.ConfirmedDir(path.Dir(at.absolute())), path.Base(at.name), nil
+}
+
+func (f fileSystem) ReadFile(absolute string) ([]byte, error) {
+	if data, ok := f.added[absolute]; ok {
+		return data, nil
+	}
+	at, err := f.locate(absolute)
+	if err != nil {
+		return nil, f.fail(err)
+	}
+	if asked, ok := f.linked[absolute]; ok && f.roles[absolute] == roleData {
+		data, err := f.prepare(asked)
+		return data, f.fail(err)
+	}
+	data, err := at.tree.Read(at.name)
+	if err != nil {
+		return nil, err
+	}
+	return f.admit(at, data)
+}
+
+func (f fileSystem) IsDir(absolute string) bool {
+	_, kind, _ := f.stat(absolute)
+	return kind == job.Folder
+}
+
+func (f fileSystem) Exists(absolute string) bool {
+	_, kind, _ := f.stat(absolute)
+	return kind != job.Missing
+}
+
+// A build calls none of the rest.
+
+func (fileSystem) Create(string) (filesys.File, error)  { return nil, errNotSupported }
+func (fileSystem) Open(string) (filesys.File, error)    { return nil, errNotSupported }
+func (fileSystem) Mkdir(string) error                   { return errNotSupported }
+func (fileSystem) MkdirAll(string) error                { return errNotSupported }
+func (fileSystem) RemoveAll(string) error               { return errNotSupported }
+func (fileSystem) ReadDir(string) ([]string, error)     { return nil, errNotSupported }
+func (fileSystem) Glob(string) ([]string, error)        { return nil, errNotSupported }
+func (fileSystem) WriteFile(string, []byte) error       { return errNotSupported }
+func (fileSystem) Walk(string, filepath.WalkFunc) error { return errNotSupported }
+
+func isKustomization(name string) bool {
+	return slices.Contains(konfig.RecognizedKustomizationFileNames(), path.Base(name))
+}
+
+// File returns the path of the kustomization in a folder, or "" if it has none.
+func File(tree job.Tree, folder string) (string, error) {
+	for _, name := range konfig.RecognizedKustomizationFileNames() {
+		file := path.Join(folder, name)
+		if entry, err := tree.Stat(file); err != nil || entry.Kind == job.File {
+			return file, err
+		}
+	}
+	return "", nil
+}

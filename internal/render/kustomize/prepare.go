@@ -1,0 +1,223 @@
+package kustomize
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"sigs.k8s.io/kustomize/api/types"
+	"sigs.k8s.io/kustomize/kyaml/openapi"
+
+	"github.com/hawser-cd/hawser/internal/manifest"
+	"github.com/hawser-cd/hawser/internal/render/job"
+)
+
+// prepare returns a kustomization as Kustomize is to see it: overridden, and with nothing remote.
+func (b *build) prepare(file place) ([]byte, error) {
+	data, err := file.tree.Read(file.name)
+	if err != nil {
+		return nil, err
+	}
+	text := manifest.Text(data)
+	kustomization, err := decode(file.name, text, b.helm.Job.Limits.YAML)
+	if err != nil {
+		return nil, err
+	}
+	folder := place{file.tree, path.Dir(file.name)}
+	if folder.absolute() == b.root.absolute() {
+		if err := override(kustomization, b.overrides, folder); err != nil {
+			return nil, err
+		}
+	}
+	if len(kustomization.OpenAPI) > 0 && !b.customSchema {
+		// Start as a new process would, whatever earlier builds have parsed.
+		b.customSchema = true
+		openapi.ResetOpenAPI()
+	}
+	namespace := cmp.Or(kustomization.Namespace, b.namespaces[folder.absolute()])
+	for _, list := range []struct {
+		entries []string
+		role    role
+	}{
+		{kustomization.Resources, roleResource}, {kustomization.Components, roleYAML}, {kustomization.Generators, roleYAML},
+		{kustomization.Transformers, roleYAML}, {kustomization.Validators, roleYAML},
+	} {
+		for i, entry := range list.entries {
+			if list.entries[i], err = b.localize(folder, entry, list.role, namespace); err != nil {
+				return nil, fmt.Errorf("%s: %w", lineOf(file.name, text, entry), err)
+			}
+		}
+	}
+	if err := b.inflateCharts(kustomization, folder, namespace); err != nil {
+		return nil, fmt.Errorf("%s: %w", lineOf(file.name, text, "helmChart"), err)
+	}
+	b.noteFiles(kustomization, folder)
+	return json.Marshal(kustomization)
+}
+
+func decode(file string, text []byte, limits manifest.Limits) (*types.Kustomization, error) {
+	documents, err := manifest.Documents(file, text, limits)
+	if err != nil {
+		return nil, err
+	}
+	if len(documents) == 0 {
+		return nil, fmt.Errorf("%s is empty; to deploy nothing, write \"resources: []\"", file)
+	}
+	encoded, err := json.Marshal(documents[0].Value)
+	if err != nil {
+		return nil, err
+	}
+	decoder := json.NewDecoder(bytes.NewReader(encoded))
+	decoder.DisallowUnknownFields()
+	kustomization := &types.Kustomization{}
+	if err := decoder.Decode(kustomization); err != nil {
+		return nil, decodingProblem(file, text, err)
+	}
+	kustomization.FixKustomization()
+	if kustomization.CheckEmpty() != nil {
+		return nil, fmt.Errorf("%s is empty; to deploy nothing, write \"resources: []\"", file)
+	}
+	// An empty list is lost in encoding, and Kustomize would then find the file empty.
+	kustomization.MetaData = cmp.Or(kustomization.MetaData, &types.ObjectMeta{})
+	return kustomization, nil
+}
+
+func decodingProblem(file string, text []byte, err error) error {
+	if mismatch, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
+		key := mismatch.Field[strings.LastIndex(mismatch.Field, ".")+1:]
+		return fmt.Errorf("%s: %s holds a value of type %s where Kustomize wants %s",
+			lineOf(file, text, key+":"), cmp.Or(mismatch.Field, "the file"), mismatch.Value, mismatch.Type.Kind())
+	}
+	problem := strings.TrimPrefix(err.Error(), "json: ")
+	key := strings.Trim(strings.TrimPrefix(problem, "unknown field "), `"`)
+	return fmt.Errorf("%s: %s", lineOf(file, text, key+":"), problem)
+}
+
+// lineOf returns "file:line" for the first line that holds a phrase outside a comment, else the file.
+func lineOf(file string, text []byte, phrase string) string {
+	number := 0
+	for line := range strings.Lines(string(text)) {
+		number++
+		if code, _, _ := strings.Cut(line, "#"); strings.Contains(code, phrase) {
+			return fmt.Sprintf("%s:%d", file, number)
+		}
+	}
+	return file
+}
+
+// localize returns an entry that names a file, folder or repository as a path that starts with a
+// dot, which Kustomize cannot take for a URL.
+func (b *build) localize(folder place, entry string, wanted role, namespace string) (string, error) {
+	if wanted != roleResource && isInline(entry) {
+		return entry, nil
+	}
+	target, err := b.find(folder, entry)
+	if err != nil {
+		return "", err
+	}
+	actual, kind, err := fileSystem{b}.stat(target.absolute())
+	if err != nil {
+		return "", fmt.Errorf("%s does not exist in the repository that it names", entry)
+	}
+	if kind == job.Folder {
+		b.namespaces[actual.absolute()] = namespace
+	} else {
+		b.roles[actual.absolute()] = wanted
+	}
+	relative, err := filepath.Rel(folder.absolute(), target.absolute())
+	return "./" + relative, err
+}
+
+// isInline tells a plugin's configuration from a path.
+func isInline(entry string) bool { return strings.ContainsAny(entry, "\n{") }
+
+func (b *build) find(folder place, entry string) (place, error) {
+	if path.IsAbs(entry) {
+		return place{}, fmt.Errorf("%s is outside the repository", entry)
+	}
+	if strings.TrimSpace(entry) == "" {
+		return place{}, errors.New("a list of paths has an empty item")
+	}
+	local := folder.join(entry)
+	if !strings.Contains(entry, "://") {
+		if found, err := local.tree.Stat(local.name); err != nil || found.Kind != job.Missing {
+			return local, err
+		}
+	}
+	remote, err := parseRemote(entry)
+	switch {
+	case err != nil:
+		return place{}, err
+	case remote == nil:
+		return place{}, &job.MissingError{Path: local.name}
+	case remote.file:
+		data, err := folder.tree.Download(entry)
+		if err != nil {
+			return place{}, err
+		}
+		b.roles[place{folder.tree, entry}.absolute()] = roleResource
+		data, err = b.admit(place{folder.tree, entry}, data)
+		return b.add(folder, data), err
+	}
+	tree, err := folder.tree.Fetch(remote.location)
+	if !slices.Contains(b.mounts, tree.Mount) {
+		b.mounts = append(b.mounts, tree.Mount)
+	}
+	return place{tree, remote.path}, err
+}
+
+// add makes up a file in a folder.
+func (b *build) add(folder place, data []byte) place {
+	file := folder.join(fmt.Sprintf(".hawser-%d.yaml", len(b.added)))
+	b.added[file.absolute()] = data
+	return file
+}
+
+// noteFiles records what the other files that a kustomization names are for.
+func (b *build) noteFiles(k *types.Kustomization, folder place) {
+	note := func(wanted role, names ...string) {
+		for _, name := range names {
+			if name == "" || isInline(name) || strings.Contains(name, "://") {
+				continue
+			}
+			// Kustomize reports a file that cannot be found when it comes to read it.
+			if entry, err := folder.tree.Stat(folder.join(name).name); err == nil && entry.Kind == job.File {
+				b.roles[place{folder.tree, entry.Name}.absolute()] = wanted
+			}
+		}
+	}
+	for _, patch := range slices.Concat(k.Patches, k.PatchesJson6902) {
+		note(roleYAML, patch.Path)
+		b.noteInline(patch.Patch)
+	}
+	for _, patch := range k.PatchesStrategicMerge {
+		note(roleYAML, string(patch))
+		b.noteInline(string(patch))
+	}
+	for _, replacement := range k.Replacements {
+		note(roleYAML, replacement.Path)
+	}
+	note(roleYAML, slices.Concat(k.Configurations, k.Crds, []string{k.OpenAPI["path"]})...)
+	for _, generator := range k.ConfigMapGenerator {
+		note(roleEnv, generator.EnvSources...)
+	}
+	for _, generator := range k.SecretGenerator {
+		note(roleSecretEnv, generator.EnvSources...)
+		b.literals = append(b.literals, generator.LiteralSources...)
+		for _, source := range generator.FileSources {
+			note(roleSecretData, source[strings.Index(source, "=")+1:])
+		}
+	}
+}
+
+func (b *build) noteInline(patch string) {
+	if isInline(patch) {
+		b.inputs = append(b.inputs, input{role: roleYAML, data: []byte(patch)})
+	}
+}

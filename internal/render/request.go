@@ -1,0 +1,151 @@
+package render
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/hex"
+	"encoding/json"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/hawser-cd/hawser/api/v1alpha1"
+	"github.com/hawser-cd/hawser/internal/fault"
+	"github.com/hawser-cd/hawser/internal/project"
+	"github.com/hawser-cd/hawser/internal/render/job"
+	"github.com/hawser-cd/hawser/internal/source"
+)
+
+const digestPrefix = "sha256:"
+
+var refName = regexp.MustCompile(`^[A-Za-z0-9_-]+$`)
+
+// request is a recipe whose sources its project permits.
+type request struct {
+	recipe *v1alpha1.Recipe
+	policy *project.Policy
+	config *config
+	// plan covers all that determines the render but its revisions and inputs.
+	plan string
+	// pinned asks for the inputs that the recipe names, and not the latest.
+	pinned  bool
+	refresh string
+}
+
+func (s *Service) newRequest(ctx context.Context, recipe *v1alpha1.Recipe) (request, error) {
+	policy, err := s.Projects.For(ctx, recipe.Namespace, recipe.Project)
+	if err != nil {
+		return request{}, err
+	}
+	for i := range recipe.Sources {
+		if err := policy.PermitSource(recipe.Sources[i].RepoURL); err != nil {
+			return request{}, err
+		}
+	}
+	config, err := s.currentConfig(ctx)
+	if err != nil {
+		return request{}, err
+	}
+	plan := *recipe
+	plan.Inputs, plan.Sources = nil, slices.Clone(recipe.Sources)
+	for i := range plan.Sources {
+		plan.Sources[i].Revision, plan.Sources[i].Digest = "", ""
+	}
+	encoded, err := json.Marshal(&plan)
+	if err != nil {
+		return request{}, fault.Stall(v1alpha1.ReasonInvalidSpec, "the options of a source are not valid JSON: %w", err)
+	}
+	return request{recipe: recipe, policy: policy, config: config, plan: hash(fmt.Append(encoded, config.digest, policy.Spec.AllowHelmLookup))}, nil
+}
+
+// identity covers the whole of a recipe that has the request's plan.
+func (r request) identity(recipe *v1alpha1.Recipe) string {
+	text := []byte(r.plan)
+	for i := range recipe.Sources {
+		text = appendFields(text, recipe.Sources[i].Revision, recipe.Sources[i].Digest)
+	}
+	for _, input := range recipe.Inputs {
+		text = appendFields(text, input.Kind, input.Reference, input.Revision, input.Digest)
+	}
+	return hash(text)
+}
+
+func (r request) hardRefresh() bool { return strings.HasPrefix(r.refresh, v1alpha1.HardRefreshPrefix) }
+
+func (r request) sourceRequest(location v1alpha1.SourceLocation) source.Request {
+	return source.Request{Namespace: r.recipe.Namespace, Project: r.recipe.Project, SourceLocation: location}
+}
+
+// refs returns the mount that each "$name/" stands for.
+func (r request) refs() (map[string]job.Mount, error) {
+	refs := map[string]job.Mount{}
+	for i := range r.recipe.Sources {
+		ref := r.recipe.Sources[i].Ref
+		_, taken := refs[ref]
+		switch {
+		case ref == "":
+		case !refName.MatchString(ref):
+			return nil, fault.Stall(v1alpha1.ReasonInvalidSpec, "sources[%d].ref %q may hold only letters, digits, - and _", i, ref)
+		case taken:
+			return nil, fault.Stall(v1alpha1.ReasonInvalidSpec, "two sources have the ref %q; rename one", ref)
+		case r.recipe.Sources[i].Chart != "":
+			return nil, fault.Stall(v1alpha1.ReasonInvalidSpec, "sources[%d] has both chart and ref; put the ref on the repository that holds the values", i)
+		default:
+			refs[ref] = job.Mount(i)
+		}
+	}
+	return refs, nil
+}
+
+// onlyLends reports whether a source is there for its files, and renders nothing itself.
+func (r request) onlyLends(source *v1alpha1.RecipeSource) bool {
+	return len(r.recipe.Sources) > 1 && source.Path == "" && source.Chart == "" &&
+		(source.Ref != "" || source.Flux == nil && source.Location().Type() == v1alpha1.SourceTypeGit)
+}
+
+// variable returns one of the build environment of a source, or "".
+func (r request) variable(managerNamespace string, source *v1alpha1.RecipeSource, name string) string {
+	// Flux writes a commit as "main@sha1:1a2b...".
+	revision := source.Revision
+	if source.Flux != nil {
+		revision = revision[strings.LastIndex(revision, ":")+1:]
+	}
+	switch name {
+	case "ARGOCD_APP_NAME":
+		if r.recipe.Namespace != managerNamespace {
+			return r.recipe.Namespace + "_" + r.recipe.Name
+		}
+		return r.recipe.Name
+	case "ARGOCD_APP_NAMESPACE":
+		return r.recipe.Destination.Namespace
+	case "ARGOCD_APP_PROJECT_NAME":
+		return r.policy.Name
+	case "ARGOCD_APP_REVISION":
+		return revision
+	case "ARGOCD_APP_REVISION_SHORT":
+		return revision[:min(len(revision), 7)]
+	case "ARGOCD_APP_REVISION_SHORT_8":
+		return revision[:min(len(revision), 8)]
+	case "ARGOCD_APP_SOURCE_REPO_URL":
+		return source.RepoURL
+	case "ARGOCD_APP_SOURCE_PATH":
+		return source.Path
+	case "ARGOCD_APP_SOURCE_TARGET_REVISION":
+		return source.TargetRevision
+	default:
+		return ""
+	}
+}
+
+func appendFields(text []byte, fields ...string) []byte {
+	for _, field := range fields {
+		text = append(append(text, field...), 0)
+	}
+	return text
+}
+
+func hash(data []byte) string {
+	sum := sha256.Sum256(data)
+	return hex.EncodeToString(sum[:])
+}

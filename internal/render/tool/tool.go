@@ -1,0 +1,102 @@
+// Package tool is what a worker runs: it chooses the tool for a source and renders it.
+package tool
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+
+	"github.com/hawser-cd/hawser/api/v1alpha1"
+	"github.com/hawser-cd/hawser/internal/manifest"
+	"github.com/hawser-cd/hawser/internal/render/directory"
+	"github.com/hawser-cd/hawser/internal/render/helm"
+	"github.com/hawser-cd/hawser/internal/render/job"
+	"github.com/hawser-cd/hawser/internal/render/kustomize"
+)
+
+// Run renders one source. For a plugin, which no worker runs, it gives only the type and options.
+func Run(work *job.Job, host job.Host) (job.Result, error) {
+	host = &memory{host: host, answers: map[job.Query]job.Answer{}}
+	chosen, err := choose(work, job.Tree{Host: host, Mount: work.Mount})
+	if err != nil {
+		return job.Result{}, err
+	}
+	result := job.Result{Type: chosen.tool}
+	if result.Options, err = json.Marshal(chosen.options); err != nil || chosen.tool == v1alpha1.ApplicationSourceTypePlugin {
+		return result, err
+	}
+	result.Objects, err = steady(func(chance *helm.Chance) ([]manifest.Object, error) {
+		return chosen.render(helm.Renderer{Job: work, Host: host, Chance: chance})
+	})
+	if err != nil {
+		return job.Result{}, err
+	}
+	return result, work.Limits.CheckOutput(result.Objects)
+}
+
+func (c choice) render(renderer helm.Renderer) ([]manifest.Object, error) {
+	switch c.tool {
+	case v1alpha1.ApplicationSourceTypeKustomize:
+		return kustomize.Render(renderer, c.tree, c.folder, orZero(c.options.Kustomize))
+	case v1alpha1.ApplicationSourceTypeHelm:
+		options := orZero(c.options.Helm)
+		objects, err := renderer.Render(c.tree, c.folder, options)
+		if err != nil || len(options.Patches) == 0 {
+			return objects, err
+		}
+		return kustomize.Patch(renderer, c.tree, c.folder, objects, options.Patches)
+	default:
+		return directory.Render(c.tree, c.folder, orZero(c.options.Directory), renderer.Job.Limits)
+	}
+}
+
+func orZero[T any](pointer *T) T { return *cmp.Or(pointer, new(T)) }
+
+// steady renders, and if chance had a part, renders again to mark the volatile fields.
+//
+// The second pass has stand-ins for chance, and gives the digests. So they still change with the
+// rest of a field that is only partly random, such as a configuration file with a token in it.
+func steady(render func(*helm.Chance) ([]manifest.Object, error)) ([]manifest.Object, error) {
+	chance := &helm.Chance{}
+	objects, err := render(chance)
+	if err != nil || !chance.Taken {
+		return objects, err
+	}
+	twins, err := render(&helm.Chance{Fixed: true})
+	fixed := err == nil && len(twins) == len(objects)
+	if !fixed {
+		// The chart looks into what it draws, such as by parsing a key, and a stand-in will not do.
+		if twins, err = render(chance); err != nil {
+			return nil, err
+		}
+	}
+	if len(twins) != len(objects) {
+		return nil, fmt.Errorf("the chart renders %d objects one time and %d the next; make its list of objects depend on values alone", len(objects), len(twins))
+	}
+	for i := range objects {
+		if objects[i], err = objects[i].Against(&twins[i]); err != nil {
+			return nil, err
+		}
+		if fixed {
+			objects[i].Digest = twins[i].Digest
+		}
+	}
+	return objects, nil
+}
+
+// memory saves asking the manager the same thing twice.
+type memory struct {
+	host    job.Host
+	answers map[job.Query]job.Answer
+}
+
+func (m *memory) Ask(query job.Query) (job.Answer, error) {
+	if answer, ok := m.answers[query]; ok {
+		return answer, nil
+	}
+	answer, err := m.host.Ask(query)
+	if err == nil {
+		m.answers[query] = answer
+	}
+	return answer, err
+}
