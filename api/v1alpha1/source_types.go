@@ -16,6 +16,21 @@ const (
 	SourceTypeOCI  SourceType = "OCI"
 )
 
+// Reasons for which a fetch fails.
+const (
+	// ReasonFetchFailed is a failure of the network, the server or the disk.
+	ReasonFetchFailed          = "FetchFailed"
+	ReasonAuthenticationFailed = "AuthenticationFailed"
+	// ReasonServerNotTrusted is an unknown certificate or SSH host key.
+	ReasonServerNotTrusted   = "ServerNotTrusted"
+	ReasonRepositoryNotFound = "RepositoryNotFound"
+	ReasonRevisionNotFound   = "RevisionNotFound"
+	ReasonFetchLimitExceeded = "FetchLimitExceeded"
+	// ReasonInvalidArtifact is content that is malformed, unsafe or not what its digest says.
+	ReasonInvalidArtifact   = "InvalidArtifact"
+	ReasonSignatureRejected = "SignatureRejected"
+)
+
 // SourceLocation says what to fetch.
 type SourceLocation struct {
 	// url is a Git repository, a Helm repository (with chart) or an oci:// artifact.

@@ -3,14 +3,17 @@ package manager
 import (
 	"context"
 	"fmt"
-	"net/http"
+	"path/filepath"
 
 	ctrl "sigs.k8s.io/controller-runtime"
 
 	"github.com/hawser-cd/hawser/internal/controller/appproject"
+	sourcecontroller "github.com/hawser-cd/hawser/internal/controller/source"
 	"github.com/hawser-cd/hawser/internal/project"
 	"github.com/hawser-cd/hawser/internal/redact"
+	"github.com/hawser-cd/hawser/internal/server"
 	"github.com/hawser-cd/hawser/internal/settings"
+	"github.com/hawser-cd/hawser/internal/source"
 	"github.com/hawser-cd/hawser/internal/status"
 )
 
@@ -20,6 +23,7 @@ var parts = []struct {
 	setup func(context.Context, *shared) error
 }{
 	{"appproject", setupAppProject},
+	{"source", setupSource},
 	{"server", setupServer},
 }
 
@@ -30,6 +34,7 @@ type shared struct {
 	redactor *redact.Redactor
 	settings settings.Store
 	projects project.Reader
+	sources  *source.Store
 }
 
 func newShared(manager ctrl.Manager, o *options, redactor *redact.Redactor) (*shared, error) {
@@ -39,6 +44,15 @@ func newShared(manager ctrl.Manager, o *options, redactor *redact.Redactor) (*sh
 		redactor: redactor,
 		settings: settings.Store{Reader: manager.GetClient(), Namespace: o.namespace},
 		projects: project.Reader{Client: manager.GetClient(), Namespace: o.namespace},
+	}
+	var err error
+	if s.sources, err = source.New(source.Options{
+		Path: filepath.Join(o.storagePath, "sources"), Client: manager.GetClient(), Namespace: o.namespace, Redactor: redactor,
+	}); err != nil {
+		return nil, err
+	}
+	if err := manager.Add(s.sources); err != nil {
+		return nil, err
 	}
 	return s, nil
 }
@@ -52,8 +66,21 @@ func setupAppProject(_ context.Context, s *shared) error {
 	}).SetupWithManager(s.manager)
 }
 
+func setupSource(_ context.Context, s *shared) error {
+	return (&sourcecontroller.Reconciler{
+		Client:   s.manager.GetClient(),
+		Store:    s.sources,
+		Settings: s.settings,
+		Redactor: s.redactor,
+	}).SetupWithManager(s.manager)
+}
+
 func setupServer(ctx context.Context, s *shared) error {
-	return serveHTTP(ctx, s.manager, s.options, http.NotFoundHandler())
+	routes, err := server.New(s.manager, s.settings)
+	if err != nil {
+		return err
+	}
+	return serveHTTP(ctx, s.manager, s.options, routes)
 }
 
 func wire(ctx context.Context, manager ctrl.Manager, o *options, redactor *redact.Redactor) error {

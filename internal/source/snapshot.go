@@ -46,6 +46,8 @@ type Snapshot struct {
 	// children holds the paths in each folder, sorted.
 	children map[string][]string
 	read     func(Entry) ([]byte, error)
+	// key is that under which the Store keeps it.
+	key string
 }
 
 // newSnapshot adds the folders that the entries imply.
@@ -128,6 +130,18 @@ func (s *Snapshot) Read(name string) ([]byte, error) {
 		return nil, &fs.PathError{Op: "read", Path: name, Err: errors.New("is a folder")}
 	}
 	return s.read(entry)
+}
+
+// files returns all entries but the folders, as they would be inside a folder.
+func (s *Snapshot) files(inside string) []Entry {
+	files := make([]Entry, 0, len(s.entries))
+	for _, entry := range s.entries {
+		if entry.Mode != Folder {
+			entry.Path = path.Join(inside, entry.Path)
+			files = append(files, entry)
+		}
+	}
+	return files
 }
 
 // digestOf sorts the entries and hashes them.

@@ -1,0 +1,157 @@
+// Package source reconciles Sources: it keeps each at the latest revision that its reference means.
+package source
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	ctrl "sigs.k8s.io/controller-runtime"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/hawser-cd/hawser/api/v1alpha1"
+	"github.com/hawser-cd/hawser/internal/fault"
+	"github.com/hawser-cd/hawser/internal/redact"
+	"github.com/hawser-cd/hawser/internal/settings"
+	"github.com/hawser-cd/hawser/internal/source"
+	"github.com/hawser-cd/hawser/internal/status"
+)
+
+// grace is how long a first fetch may take before the status says that it is running. Most end
+// sooner, which saves a write on every link of the chain.
+const grace = 3 * time.Second
+
+// Reconciler reconciles Sources.
+type Reconciler struct {
+	Client   client.Client
+	Store    *source.Store
+	Settings settings.Store
+	Redactor *redact.Redactor
+
+	writer *status.Writer
+	poller *poller
+	unused unusedSince
+}
+
+// +kubebuilder:rbac:groups=hawser.dev,resources=sources,verbs=get;list;watch;patch;delete
+// +kubebuilder:rbac:groups=hawser.dev,resources=sources/status,verbs=update
+// +kubebuilder:rbac:groups=hawser.dev,resources=appprojects;renders,verbs=get;list;watch
+// +kubebuilder:rbac:groups="",resources=configmaps;secrets,verbs=get;list;watch
+// +kubebuilder:rbac:groups=events.k8s.io,resources=events,verbs=create;patch
+
+// Reconcile starts a fetch in the background if one is due, and reports the last one's outcome.
+func (r *Reconciler) Reconcile(ctx context.Context, request ctrl.Request) (ctrl.Result, error) {
+	object := &v1alpha1.Source{}
+	err := r.writer.Get(ctx, request.NamespacedName, object)
+	if apierrors.IsNotFound(err) || err == nil && !object.DeletionTimestamp.IsZero() {
+		r.poller.forget(request.NamespacedName)
+		r.unused.forget(request.NamespacedName)
+		return ctrl.Result{}, nil
+	}
+	if err != nil {
+		return ctrl.Result{}, err
+	}
+
+	before := object.DeepCopy()
+	timing, err := r.timing(ctx, object)
+	var expires time.Duration
+	if err == nil {
+		var deleted bool
+		if deleted, expires, err = r.collect(ctx, object, timing.unusedFor); deleted || err != nil {
+			return status.Result(err)
+		}
+	}
+	seen := r.observe(ctx, object, timing, err)
+	if r.report(ctx, object, seen) {
+		if err := r.writer.Save(ctx, before, object); err != nil {
+			return status.Result(err)
+		}
+		r.announce(before, object)
+	}
+	return ctrl.Result{RequeueAfter: soonest(seen.again, expires)}, nil
+}
+
+func (r *Reconciler) timing(ctx context.Context, object *v1alpha1.Source) (timing, error) {
+	values, err := r.Settings.Main(ctx)
+	if err != nil {
+		return timing{}, err
+	}
+	return loadTiming(values, object.Spec.Interval)
+}
+
+// observe checks the Source, and only if it passes lets the poller fetch it.
+func (r *Reconciler) observe(ctx context.Context, object *v1alpha1.Source, timing timing, err error) observation {
+	key, refresh := client.ObjectKeyFromObject(object), object.Annotations[v1alpha1.RefreshRequestAnnotation]
+	var grant source.Grant
+	if err == nil {
+		grant, err = r.Store.Check(ctx, requestOf(object))
+	}
+	if err != nil {
+		r.poller.forget(key)
+		refused := observation{last: &outcome{err: err, refresh: refresh}}
+		if fault.Is(err, fault.Transient) {
+			refused.again = time.Second
+		}
+		return refused
+	}
+	status.FlagUnsupported(object, grant.Unsupported)
+	return r.poller.observe(key, wish{uid: object.UID, request: requestOf(object), grant: grant, refresh: refresh, timing: timing})
+}
+
+// report turns an observation into the status, and says whether there is anything to tell.
+func (r *Reconciler) report(ctx context.Context, object *v1alpha1.Source, seen observation) bool {
+	if seen.last != nil && seen.last.err == nil {
+		object.Status.Artifact, object.Status.LastHandledRefresh = seen.fetched, seen.last.refresh
+		status.Summarize(object, "Fetched "+describe(seen.fetched), nil)
+		return true
+	}
+
+	// Nothing new has come. What came before still stands if it is of this spec, and on disk.
+	kept := seen.fetched
+	if kept == nil && object.Status.ObservedGeneration == object.Generation {
+		kept = object.Status.Artifact
+	}
+	if kept != nil && !r.Store.Holds(ctx, requestOf(object), *kept) {
+		kept = nil
+	}
+	object.Status.Artifact = kept
+	switch {
+	case seen.last != nil:
+		object.Status.LastHandledRefresh = seen.last.refresh
+		status.Summarize(object, "", seen.last.err)
+		return true
+	case seen.early || kept != nil && status.Outcome(object) == nil:
+		return false
+	default:
+		status.Summarize(object, "", fault.Wait(v1alpha1.ReasonProgressing, "the first fetch is running"))
+		return true
+	}
+}
+
+func (r *Reconciler) announce(before, object *v1alpha1.Source) {
+	was, is := before.Status.Artifact, object.Status.Artifact
+	if is != nil && (was == nil || was.Revision != is.Revision || was.Digest != is.Digest) {
+		r.writer.Event(object, corev1.EventTypeNormal, "NewRevision", "Fetched "+describe(is))
+	}
+}
+
+func requestOf(object *v1alpha1.Source) source.Request {
+	return source.Request{Namespace: object.Namespace, Project: object.Spec.Project, SourceLocation: object.Spec.SourceLocation}
+}
+
+func describe(artifact *v1alpha1.Artifact) string {
+	if artifact.Ref == "" {
+		return artifact.Revision
+	}
+	return fmt.Sprintf("%s at %s", artifact.Ref, artifact.Revision)
+}
+
+// soonest returns the shorter of two waits, of which zero means never.
+func soonest(a, b time.Duration) time.Duration {
+	if a == 0 || b == 0 {
+		return max(a, b)
+	}
+	return min(a, b)
+}

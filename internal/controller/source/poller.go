@@ -1,0 +1,203 @@
+package source
+
+import (
+	"context"
+	"sync"
+	"time"
+
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/hawser-cd/hawser/api/v1alpha1"
+	"github.com/hawser-cd/hawser/internal/source"
+)
+
+// wish is what a Source wants.
+type wish struct {
+	uid     types.UID
+	request source.Request
+	grant   source.Grant
+	refresh string
+	timing  timing
+}
+
+// outcome is how one attempt ended.
+type outcome struct {
+	err error
+	// refresh is the request that was standing when the attempt began.
+	refresh string
+	// asked is when the server was asked, and ended when the attempt was over.
+	asked, ended time.Time
+}
+
+// observation is where a Source stands.
+type observation struct {
+	// last is nil until an attempt has ended.
+	last *outcome
+	// fetched is the artifact of the last attempt that succeeded.
+	fetched *v1alpha1.Artifact
+	// early says that the first attempt is within its grace.
+	early bool
+	// again is when to look again. Zero leaves that to a wake-up.
+	again time.Duration
+}
+
+// job is the fetching of one Source.
+type job struct {
+	wish
+	began time.Time
+	// cancel is set while an attempt runs.
+	cancel   context.CancelFunc
+	last     *outcome
+	fetched  *v1alpha1.Artifact
+	failures int
+	// due is the time of the next poll, or zero.
+	due time.Time
+	// stale is a time before which no answer of the server will do any longer.
+	stale time.Time
+}
+
+type pollFunc func(ctx context.Context, request source.Request, since time.Time) (v1alpha1.Artifact, time.Time, error)
+
+// poller runs the attempts in the background, one at a time for each Source, so that no reconcile
+// waits for a server.
+type poller struct {
+	poll pollFunc
+
+	mu   sync.Mutex
+	jobs map[types.NamespacedName]*job
+	// life and wake are set when the controller starts.
+	life context.Context
+	wake func(types.NamespacedName)
+}
+
+func newPoller(poll pollFunc) *poller {
+	return &poller{poll: poll, jobs: map[types.NamespacedName]*job{}}
+}
+
+func (p *poller) start(life context.Context, wake func(types.NamespacedName)) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.life, p.wake = life, wake
+}
+
+// observe starts an attempt if one is called for, and returns at once.
+func (p *poller) observe(key types.NamespacedName, wanted wish) observation {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	now := time.Now()
+	j := p.jobFor(key, wanted, now)
+	if j.cancel == nil {
+		switch {
+		case j.last == nil || j.last.refresh != j.refresh || j.last.asked.Before(j.stale):
+			p.attempt(key, j, j.stale)
+		case !j.due.IsZero() && !now.Before(j.due):
+			// Whatever another Source has learnt since our last question will do, if it is recent.
+			p.attempt(key, j, later(j.last.asked.Add(time.Nanosecond), now.Add(-j.due.Sub(j.last.asked)/2)))
+		}
+	}
+
+	seen := observation{last: j.last, fetched: j.fetched}
+	switch {
+	case j.last == nil:
+		seen.again = max(0, j.began.Add(grace).Sub(now))
+		seen.early = seen.again > 0
+	case j.cancel == nil && !j.due.IsZero():
+		seen.again = j.due.Sub(now)
+	}
+	return seen
+}
+
+// jobFor returns the job of a Source, which starts afresh if what it fetches, or how, has changed.
+func (p *poller) jobFor(key types.NamespacedName, wanted wish, now time.Time) *job {
+	j := p.jobs[key]
+	if j == nil || j.uid != wanted.uid || j.request != wanted.request || j.grant.Version != wanted.grant.Version {
+		p.drop(key)
+		j = &job{wish: wanted, began: now, stale: now}
+		p.jobs[key] = j
+	}
+	if j.refresh != wanted.refresh {
+		j.stale = now
+	}
+	retimed := j.timing != wanted.timing
+	if j.wish = wanted; retimed && j.last != nil {
+		j.schedule()
+	}
+	return j
+}
+
+func (p *poller) attempt(key types.NamespacedName, j *job, since time.Time) {
+	ctx, cancel := context.WithCancel(p.life)
+	j.cancel = cancel
+	request, refresh := j.request, j.refresh
+	go func() {
+		defer cancel()
+		artifact, asked, err := p.poll(ctx, request, since)
+		p.mu.Lock()
+		defer p.mu.Unlock()
+		if ctx.Err() != nil {
+			return
+		}
+		j.cancel, j.last = nil, &outcome{err: err, refresh: refresh, asked: asked, ended: time.Now()}
+		if j.failures++; err == nil {
+			j.fetched, j.failures = &artifact, 0
+		}
+		j.schedule()
+		p.wake(key)
+	}()
+}
+
+func (j *job) schedule() {
+	from := j.last.asked
+	if j.last.err != nil {
+		from = j.last.ended
+	}
+	j.due = time.Time{}
+	if pause := j.timing.pause(j.last.err, j.failures, j.fetched == nil); pause > 0 {
+		j.due = from.Add(pause)
+	}
+}
+
+// changed wakes the Sources of a repository that have not heard what one of them has.
+func (p *poller) changed(change source.Change) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	for key, j := range p.jobs {
+		if j.grant.Repository == change.Repository && j.stale.Before(change.Seen) {
+			j.stale = change.Seen
+			// One that is running looks at stale when it ends.
+			if j.cancel == nil {
+				p.wake(key)
+			}
+		}
+	}
+}
+
+// retryIfFailing has a Source try again when it is next observed, unless all is well with it.
+// What was edited may concern one of its submodules, of which its grant knows nothing.
+func (p *poller) retryIfFailing(key types.NamespacedName) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if j := p.jobs[key]; j != nil && (j.last == nil || j.last.err != nil) {
+		j.stale = time.Now()
+	}
+}
+
+func (p *poller) forget(key types.NamespacedName) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.drop(key)
+}
+
+func (p *poller) drop(key types.NamespacedName) {
+	if j := p.jobs[key]; j != nil && j.cancel != nil {
+		j.cancel()
+	}
+	delete(p.jobs, key)
+}
+
+func later(a, b time.Time) time.Time {
+	if a.After(b) {
+		return a
+	}
+	return b
+}

@@ -1,0 +1,215 @@
+package source_test
+
+import (
+	"context"
+	"net/http"
+	"net/http/httptest"
+	"strings"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	. "github.com/onsi/ginkgo/v2"
+	. "github.com/onsi/gomega"
+	"github.com/onsi/gomega/types"
+	coordinationv1 "k8s.io/api/coordination/v1"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/rest"
+	ctrl "sigs.k8s.io/controller-runtime"
+	"sigs.k8s.io/controller-runtime/pkg/cache"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/config"
+	"sigs.k8s.io/controller-runtime/pkg/log/zap"
+	metricsserver "sigs.k8s.io/controller-runtime/pkg/metrics/server"
+
+	"github.com/hawser-cd/hawser/api/v1alpha1"
+	controller "github.com/hawser-cd/hawser/internal/controller/source"
+	"github.com/hawser-cd/hawser/internal/redact"
+	"github.com/hawser-cd/hawser/internal/server"
+	"github.com/hawser-cd/hawser/internal/settings"
+	"github.com/hawser-cd/hawser/internal/source"
+	"github.com/hawser-cd/hawser/internal/status"
+	"github.com/hawser-cd/hawser/test/harness"
+	"github.com/hawser-cd/hawser/test/harness/gitserver"
+)
+
+var (
+	cluster *harness.Cluster
+
+	// Each spec has its own of these. Its namespace is also its manager's.
+	namespace string
+	storage   string
+	git       *gitserver.Server
+	repo      *gitserver.Repo
+	first     string
+	stop      func()
+	// statusWrites counts those of the controller.
+	statusWrites atomic.Int64
+)
+
+func TestSource(t *testing.T) {
+	RegisterFailHandler(Fail)
+	// Shorter than the default interval, so that no spec passes thanks to a poll.
+	SetDefaultEventuallyTimeout(time.Minute)
+	SetDefaultEventuallyPollingInterval(20 * time.Millisecond)
+	RunSpecs(t, "Source")
+}
+
+var _ = BeforeSuite(func() {
+	ctrl.SetLogger(zap.New(zap.WriteTo(GinkgoWriter)))
+	cluster = harness.StartFor(GinkgoT(), harness.Options{APIOnly: true})
+})
+
+var _ = BeforeEach(func(ctx context.Context) {
+	namespace, storage = must(cluster.NewNamespace(ctx, "source")), GinkgoT().TempDir()
+	git = must(gitserver.New(GinkgoT().TempDir()))
+	DeferCleanup(git.Stop)
+	repo = must(git.Create("shop"))
+	first = push()
+	create(&v1alpha1.AppProject{ObjectMeta: named(v1alpha1.DefaultProject), Spec: v1alpha1.AppProjectSpec{SourceRepos: []string{"*"}}})
+	startController()
+})
+
+func must[T any](value T, err error) T {
+	GinkgoHelper()
+	Expect(err).NotTo(HaveOccurred())
+	return value
+}
+
+type roundTripFunc func(*http.Request) (*http.Response, error)
+
+func (f roundTripFunc) RoundTrip(request *http.Request) (*http.Response, error) { return f(request) }
+
+// run starts a manager that lasts until the spec ends or the returned function is called.
+func run(options ctrl.Options, setup func(ctrl.Manager, settings.Store)) func() {
+	GinkgoHelper()
+	counted := rest.CopyConfig(cluster.Config)
+	counted.Wrap(func(next http.RoundTripper) http.RoundTripper {
+		return roundTripFunc(func(request *http.Request) (*http.Response, error) {
+			if strings.HasSuffix(request.URL.Path, "/status") {
+				statusWrites.Add(1)
+			}
+			return next.RoundTrip(request)
+		})
+	})
+	options.Scheme = cluster.Scheme
+	options.Cache = cache.Options{DefaultNamespaces: map[string]cache.Config{namespace: {}}}
+	options.Metrics = metricsserver.Options{BindAddress: "0"}
+	options.Controller = config.Controller{SkipNameValidation: new(true)}
+	manager := must(ctrl.NewManager(counted, options))
+	setup(manager, settings.Store{Reader: manager.GetClient(), Namespace: namespace})
+
+	ctx, cancel := context.WithCancel(context.Background())
+	stopped := make(chan error, 1)
+	go func() {
+		stopped <- manager.Start(ctx)
+		close(stopped)
+	}()
+	Expect(manager.GetCache().WaitForCacheSync(ctx)).To(BeTrue())
+	end := func() {
+		cancel()
+		Expect(<-stopped).To(Succeed())
+	}
+	DeferCleanup(end)
+	return end
+}
+
+func startController() {
+	GinkgoHelper()
+	stop = run(ctrl.Options{}, func(manager ctrl.Manager, values settings.Store) {
+		redactor := redact.New()
+		store := must(source.New(source.Options{Path: storage, Client: manager.GetClient(), Namespace: namespace, Redactor: redactor}))
+		Expect(manager.Add(store)).To(Succeed())
+		reconciler := &controller.Reconciler{Client: manager.GetClient(), Store: store, Settings: values, Redactor: redactor}
+		Expect(reconciler.SetupWithManager(manager)).To(Succeed())
+	})
+}
+
+// startFollower runs the routes on a replica that never leads, and returns their URL.
+func startFollower() (url string) {
+	GinkgoHelper()
+	create(&coordinationv1.Lease{ObjectMeta: named("leader"), Spec: coordinationv1.LeaseSpec{
+		HolderIdentity: new("another"), LeaseDurationSeconds: new(int32(3600)), RenewTime: new(metav1.NowMicro()),
+	}})
+	run(ctrl.Options{LeaderElection: true, LeaderElectionID: "leader", LeaderElectionNamespace: namespace}, func(manager ctrl.Manager, values settings.Store) {
+		routes := httptest.NewServer(must(server.New(manager, values)))
+		DeferCleanup(routes.Close)
+		url = routes.URL
+	})
+	return url
+}
+
+func named(name string) metav1.ObjectMeta { return metav1.ObjectMeta{Namespace: namespace, Name: name} }
+
+func create(object client.Object) {
+	GinkgoHelper()
+	Expect(cluster.Client.Create(context.Background(), object)).To(Succeed())
+}
+
+func edit[T client.Object](object T, change func(T)) {
+	GinkgoHelper()
+	before := object.DeepCopyObject().(client.Object)
+	change(object)
+	Expect(cluster.Client.Patch(context.Background(), object, client.MergeFrom(before))).To(Succeed())
+}
+
+func configure(data map[string]string) {
+	GinkgoHelper()
+	create(&corev1.ConfigMap{ObjectMeta: named("hawser-cm"), Data: data})
+}
+
+func push() string {
+	GinkgoHelper()
+	return must(repo.Commit(map[string]string{"file": time.Now().String()}))
+}
+
+func newSource(name, revision string, changes ...func(*v1alpha1.Source)) *v1alpha1.Source {
+	GinkgoHelper()
+	object := &v1alpha1.Source{ObjectMeta: named(name)}
+	object.Spec.URL, object.Spec.Revision = repo.URL(), revision
+	for _, change := range changes {
+		change(object)
+	}
+	create(object)
+	return object
+}
+
+func refresh(object *v1alpha1.Source, token string) {
+	GinkgoHelper()
+	edit(object, func(s *v1alpha1.Source) { s.Annotations = map[string]string{v1alpha1.RefreshRequestAnnotation: token} })
+}
+
+// state is what a spec looks at. Ready, Reason and Message are empty while they are of an older spec.
+type state struct {
+	Ready                              metav1.ConditionStatus
+	Reason, Message, Revision, Refresh string
+	Unsupported                        string
+}
+
+func stateOf(object *v1alpha1.Source) func() (state, error) {
+	return func() (state, error) {
+		current := &v1alpha1.Source{}
+		err := cluster.Client.Get(context.Background(), client.ObjectKeyFromObject(object), current)
+		s := state{Refresh: current.Status.LastHandledRefresh}
+		if ready := status.Get(current, v1alpha1.ConditionReady); ready != nil && ready.ObservedGeneration == current.Generation {
+			s.Ready, s.Reason, s.Message = ready.Status, ready.Reason, ready.Message
+		}
+		if current.Status.Artifact != nil {
+			s.Revision = current.Status.Artifact.Revision
+		}
+		if unsupported := status.Get(current, v1alpha1.ConditionUnsupported); unsupported != nil {
+			s.Unsupported = unsupported.Message
+		}
+		return s, err
+	}
+}
+
+func beReadyAt(commit string) types.GomegaMatcher {
+	return And(HaveField("Ready", metav1.ConditionTrue), HaveField("Revision", commit))
+}
+
+// failWith expects a reason, and the revision that is still claimed.
+func failWith(reason, kept string) types.GomegaMatcher {
+	return And(HaveField("Ready", metav1.ConditionFalse), HaveField("Reason", reason), HaveField("Revision", kept))
+}

@@ -1,0 +1,23 @@
+// Package server holds the routes of the manager's HTTP address.
+package server
+
+import (
+	"net/http"
+
+	ctrl "sigs.k8s.io/controller-runtime"
+
+	"github.com/hawser-cd/hawser/internal/server/webhook"
+	"github.com/hawser-cd/hawser/internal/settings"
+)
+
+// New returns the handler of all routes, and has the manager run what they need. They work on
+// every replica, whether or not it leads.
+func New(manager ctrl.Manager, store settings.Store) (http.Handler, error) {
+	refresher := webhook.NewRefresher(manager.GetClient())
+	if err := refresher.SetupWithManager(manager); err != nil {
+		return nil, err
+	}
+	routes := http.NewServeMux()
+	routes.Handle("POST /api/webhook", webhook.NewHandler(store, refresher.Push))
+	return routes, nil
+}

@@ -1,0 +1,171 @@
+package webhook
+
+import (
+	"context"
+	"crypto/rand"
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"golang.org/x/time/rate"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/util/workqueue"
+	"k8s.io/utils/lru"
+	ctrl "sigs.k8s.io/controller-runtime"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/hawser-cd/hawser/api/v1alpha1"
+	"github.com/hawser-cd/hawser/internal/source/address"
+	"github.com/hawser-cd/hawser/internal/source/git"
+)
+
+const (
+	// repositoryIndex indexes Git Sources by address.Address.Repository.
+	repositoryIndex = "repository"
+
+	// A Source is refreshed this often at once, and then once in each pause, for as long as the
+	// refreshes find nothing new. Real pushes are therefore never held back.
+	burst = 2
+	pause = time.Second
+
+	workers      = 4
+	maxAttempts  = 10
+	patchTimeout = 30 * time.Second
+)
+
+// Refresher sets the refresh annotation on Sources. That reaches the leader from any replica.
+type Refresher struct {
+	client client.Client
+	// queue holds each Source once, however many events name it.
+	queue workqueue.TypedRateLimitingInterface[types.NamespacedName]
+	// paces holds a *pace for each Source, which only the worker that has the Source uses.
+	paces *lru.Cache
+}
+
+type pace struct {
+	limiter *rate.Limiter
+	// artifact is what the Source had when the limiter was made.
+	artifact v1alpha1.Artifact
+}
+
+// NewRefresher returns a Refresher that writes through a manager's client.
+func NewRefresher(c client.Client) *Refresher {
+	return &Refresher{
+		client: c,
+		queue:  workqueue.NewTypedRateLimitingQueue(workqueue.NewTypedItemExponentialFailureRateLimiter[types.NamespacedName](100*time.Millisecond, time.Minute)),
+		paces:  lru.New(1 << 16),
+	}
+}
+
+// +kubebuilder:rbac:groups=hawser.dev,resources=sources,verbs=get;list;watch;patch
+
+// SetupWithManager has the manager run the Refresher.
+func (r *Refresher) SetupWithManager(manager ctrl.Manager) error {
+	if err := manager.GetFieldIndexer().IndexField(context.Background(), &v1alpha1.Source{}, repositoryIndex, repositoryOf); err != nil {
+		return fmt.Errorf("indexing Sources by repository: %w", err)
+	}
+	return manager.Add(r)
+}
+
+func repositoryOf(object client.Object) []string {
+	location := object.(*v1alpha1.Source).Spec.SourceLocation
+	parsed, err := address.Parse(location.URL)
+	if err != nil || location.Type() != v1alpha1.SourceTypeGit {
+		return nil
+	}
+	return []string{parsed.Repository()}
+}
+
+// Push queues the Sources that may follow a push.
+func (r *Refresher) Push(ctx context.Context, push Push) (int, error) {
+	count := 0
+	for _, repository := range push.Repositories {
+		var sources v1alpha1.SourceList
+		if err := r.client.List(ctx, &sources, client.MatchingFields{repositoryIndex: repository}, client.UnsafeDisableDeepCopy); err != nil {
+			return count, fmt.Errorf("listing Sources: %w", err)
+		}
+		for i := range sources.Items {
+			if follows(sources.Items[i].Spec.SourceLocation, push) {
+				r.queue.Add(client.ObjectKeyFromObject(&sources.Items[i]))
+				count++
+			}
+		}
+	}
+	return count, nil
+}
+
+func follows(location v1alpha1.SourceLocation, push Push) bool {
+	revision := strings.TrimSpace(location.Revision)
+	if len(push.Refs) == 0 {
+		return !git.IsID(revision)
+	}
+	return slices.ContainsFunc(push.Refs, func(ref string) bool { return git.MayFollow(revision, location.TagPrefix, ref, push.DefaultBranch) })
+}
+
+// NeedLeaderElection is false, as for the server.
+func (r *Refresher) NeedLeaderElection() bool { return false }
+
+// Start works off the queue until ctx ends.
+func (r *Refresher) Start(ctx context.Context) error {
+	var group sync.WaitGroup
+	for range workers {
+		group.Go(func() {
+			for r.next(ctx) {
+				continue
+			}
+		})
+	}
+	<-ctx.Done()
+	r.queue.ShutDown()
+	group.Wait()
+	return nil
+}
+
+func (r *Refresher) next(ctx context.Context) bool {
+	key, stopped := r.queue.Get()
+	if stopped {
+		return false
+	}
+	defer r.queue.Done(key)
+	err := client.IgnoreNotFound(r.refresh(ctx, key))
+	if err != nil && r.queue.NumRequeues(key) < maxAttempts {
+		r.queue.AddRateLimited(key)
+		return true
+	}
+	if err != nil {
+		ctrl.LoggerFrom(ctx).Error(err, "Could not refresh a Source after a push", "source", key)
+	}
+	r.queue.Forget(key)
+	return true
+}
+
+func (r *Refresher) refresh(ctx context.Context, key types.NamespacedName) error {
+	ctx, cancel := context.WithTimeout(ctx, patchTimeout)
+	defer cancel()
+	source := &v1alpha1.Source{}
+	if err := r.client.Get(ctx, key, source); err != nil {
+		return err
+	}
+	if limiter := r.limiter(source); !limiter.Allow() {
+		// The last event of a burst may be the one that matters, so it is put off, not dropped.
+		r.queue.AddAfter(key, time.Duration((1-limiter.Tokens())*float64(pause)))
+		return nil
+	}
+	patch := fmt.Appendf(nil, `{"metadata":{"annotations":{%q:"webhook-%s"}}}`, v1alpha1.RefreshRequestAnnotation, rand.Text()[:12])
+	return r.client.Patch(ctx, source, client.RawPatch(types.MergePatchType, patch), client.FieldOwner(v1alpha1.FieldManager+"-webhook"))
+}
+
+func (r *Refresher) limiter(source *v1alpha1.Source) *rate.Limiter {
+	var artifact v1alpha1.Artifact
+	if source.Status.Artifact != nil {
+		artifact = *source.Status.Artifact
+	}
+	if kept, found := r.paces.Get(source.UID); found && kept.(*pace).artifact == artifact {
+		return kept.(*pace).limiter
+	}
+	fresh := &pace{limiter: rate.NewLimiter(rate.Every(pause), burst), artifact: artifact}
+	r.paces.Add(source.UID, fresh)
+	return fresh.limiter
+}

@@ -1,0 +1,70 @@
+package cache
+
+import (
+	"context"
+	"sync"
+	"time"
+)
+
+// Answer is what a server said, or why it did not.
+type Answer[V any] struct {
+	Value V
+	Err   error
+	// Asked is when the question was sent: the answer knows of all that happened before.
+	Asked   time.Time
+	version string
+}
+
+// Latest shares one question to a server among all who ask it. The zero value is ready to use.
+type Latest[V any] struct {
+	mu      sync.Mutex
+	last    *Answer[V]
+	running chan struct{}
+}
+
+// Question says which answers will do, and how to get one.
+type Question[V any] struct {
+	// Since is the earliest time at which the question may have been sent. One that was already
+	// on its way then is not good enough, for it may have missed a push.
+	Since time.Time
+	// Version stands for the credentials and settings, which an answer must share.
+	Version string
+	// Ask runs in the background, and outlives a caller that gives up. previous may be nil.
+	Ask func(previous *Answer[V]) (V, error)
+	// Answered, if set, is told of each answer that has a previous one.
+	Answered func(previous, current *Answer[V])
+}
+
+// Get returns an answer that will do, and asks for one if there is none.
+func (l *Latest[V]) Get(ctx context.Context, question Question[V]) Answer[V] {
+	for {
+		l.mu.Lock()
+		if last := l.last; last != nil && last.version == question.Version && !last.Asked.Before(question.Since) {
+			l.mu.Unlock()
+			return *last
+		}
+		if l.running == nil {
+			l.running = make(chan struct{})
+			go l.ask(question, l.last)
+		}
+		running := l.running
+		l.mu.Unlock()
+		select {
+		case <-running:
+		case <-ctx.Done():
+			return Answer[V]{Err: context.Cause(ctx), Asked: time.Now()}
+		}
+	}
+}
+
+func (l *Latest[V]) ask(question Question[V], previous *Answer[V]) {
+	answer := &Answer[V]{Asked: time.Now(), version: question.Version}
+	answer.Value, answer.Err = question.Ask(previous)
+	l.mu.Lock()
+	close(l.running)
+	l.last, l.running = answer, nil
+	l.mu.Unlock()
+	if previous != nil && question.Answered != nil {
+		question.Answered(previous, answer)
+	}
+}

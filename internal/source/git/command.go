@@ -1,0 +1,128 @@
+// Package git keeps bare, shallow copies of repositories with the git program.
+package git
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"regexp"
+	"slices"
+	"strings"
+	"syscall"
+	"time"
+
+	"github.com/hawser-cd/hawser/api/v1alpha1"
+	"github.com/hawser-cd/hawser/internal/fault"
+	"github.com/hawser-cd/hawser/internal/source/remote"
+)
+
+// baseConfig is all the configuration that git sees.
+var baseConfig = [][2]string{
+	{"protocol.version", "2"},
+	// A pack grows on disk as it arrives, where its size can be watched.
+	{"fetch.unpackLimit", "1"},
+	{"gc.auto", "0"},
+	{"maintenance.auto", "false"},
+	// A cache need not survive a power cut: what is damaged is fetched again.
+	{"core.fsync", "none"},
+	{"core.hooksPath", os.DevNull},
+	{"repack.writeBitmaps", "false"},
+}
+
+// command prepares git for the repository in dir, with nothing of the manager's environment.
+func command(ctx context.Context, dir string, config [][2]string, args ...string) *exec.Cmd {
+	cmd := program(ctx, "git", args...)
+	config = slices.Concat(baseConfig, config)
+	cmd.Env = append(cmd.Env, "GIT_DIR="+dir, "GIT_CONFIG_NOSYSTEM=1", "GIT_CONFIG_GLOBAL="+os.DevNull,
+		"GIT_TERMINAL_PROMPT=0", "GIT_NO_REPLACE_OBJECTS=1", "GIT_ALLOW_PROTOCOL=", fmt.Sprintf("GIT_CONFIG_COUNT=%d", len(config)))
+	for i, pair := range config {
+		cmd.Env = append(cmd.Env, fmt.Sprintf("GIT_CONFIG_KEY_%d=%s", i, pair[0]), fmt.Sprintf("GIT_CONFIG_VALUE_%d=%s", i, pair[1]))
+	}
+	return cmd
+}
+
+func program(ctx context.Context, name string, args ...string) *exec.Cmd {
+	cmd := exec.CommandContext(ctx, name, args...)
+	cmd.Dir = "/"
+	cmd.Env = []string{"PATH=" + os.Getenv("PATH"), "HOME=/nonexistent", "LC_ALL=C"}
+	// git starts helpers, which must end with it.
+	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
+	cmd.Cancel = func() error { return syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL) }
+	cmd.WaitDelay = 5 * time.Second
+	return cmd
+}
+
+// exitError is what a program said as it failed.
+type exitError struct{ said string }
+
+func (e *exitError) Error() string { return e.said }
+
+// run hands the output of a program to read, which may be nil, and ends the program if that fails.
+func run(ctx context.Context, cmd *exec.Cmd, read func(io.Reader) error) error {
+	stderr := &complaints{ctx: ctx}
+	cmd.Stderr = stderr
+	stdout, err := cmd.StdoutPipe()
+	if err != nil {
+		return err
+	}
+	if err := cmd.Start(); errors.Is(err, exec.ErrNotFound) {
+		return fault.Stall(v1alpha1.ReasonFetchFailed, "the manager needs the %s program on its PATH", cmd.Args[0])
+	} else if err != nil {
+		return err
+	}
+	if read != nil {
+		if err := read(stdout); err != nil {
+			_ = cmd.Cancel()
+			_ = cmd.Wait()
+			return err
+		}
+	}
+	_, _ = io.Copy(io.Discard, stdout)
+	switch err := cmd.Wait(); {
+	case err == nil:
+		return nil
+	case ctx.Err() != nil:
+		return context.Cause(ctx)
+	case stderr.String() == "":
+		return fmt.Errorf("%s: %w", cmd.Args[0], err)
+	default:
+		return &exitError{said: stderr.String()}
+	}
+}
+
+// complaints keeps the end of a program's standard error. Any output there counts as progress.
+type complaints struct {
+	ctx  context.Context
+	tail []byte
+}
+
+func (c *complaints) Write(data []byte) (int, error) {
+	const most = 8 << 10
+	remote.Progress(c.ctx)
+	c.tail = append(c.tail, data...)
+	c.tail = c.tail[max(0, len(c.tail)-most):]
+	return len(data), nil
+}
+
+// noise matches progress meters, ssh's banner of @ signs and git's general advice.
+var noise = regexp.MustCompile(`\d+% \(|objects: \d+|^remote: Total |^@|^From |^\* |^Please make sure you have|^and the repository exists|^remote:$`)
+
+func (c *complaints) String() string {
+	var lines []string
+	for line := range bytes.FieldsFuncSeq(c.tail, func(r rune) bool { return r == '\n' || r == '\r' }) {
+		if text := strings.TrimSpace(string(line)); text != "" && !noise.MatchString(text) {
+			lines = append(lines, strings.TrimPrefix(text, "fatal: "))
+		}
+	}
+	return strings.Join(lines[max(0, len(lines)-12):], "; ")
+}
+
+// says reports whether a program failed with one of the phrases, which are in lower case.
+func says(err error, phrases ...string) bool {
+	exit, ok := errors.AsType[*exitError](err)
+	return ok && slices.ContainsFunc(phrases, func(phrase string) bool { return strings.Contains(strings.ToLower(exit.said), phrase) })
+}

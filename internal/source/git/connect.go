@@ -1,0 +1,64 @@
+package git
+
+import (
+	"context"
+	"errors"
+	"io"
+	"slices"
+	"strings"
+
+	"github.com/hawser-cd/hawser/api/v1alpha1"
+	"github.com/hawser-cd/hawser/internal/fault"
+	"github.com/hawser-cd/hawser/internal/source/address"
+	"github.com/hawser-cd/hawser/internal/source/cache"
+	"github.com/hawser-cd/hawser/internal/source/remote"
+)
+
+// call is one run of git against a server.
+type call struct {
+	dir string
+	// options come before the URL, and refspecs after it.
+	options, refspecs []string
+	read              func(io.Reader) error
+}
+
+// over runs the call within Endpoint.Do. git itself never sees a credential.
+func (c call) over(ctx context.Context, disk *cache.Disk, endpoint *remote.Endpoint) error {
+	switch endpoint.Address.Scheme {
+	case address.SSH:
+		session, err := startSSH(disk, endpoint)
+		if err != nil {
+			return err
+		}
+		defer session.close()
+		return session.explain(c.run(ctx, endpoint.Address.String(), nil, append(session.gitEnv(), "GIT_ALLOW_PROTOCOL=ssh")...))
+	case address.Git:
+		return c.run(ctx, endpoint.Address.String(), nil, "GIT_ALLOW_PROTOCOL=git")
+	case address.HTTP, address.HTTPS:
+		return c.overHTTP(ctx, endpoint)
+	default:
+		return fault.Stall(v1alpha1.ReasonInvalidSpec, "Git cannot fetch from a URL that starts with %s://", endpoint.Address.Scheme)
+	}
+}
+
+func (c call) overHTTP(ctx context.Context, endpoint *remote.Endpoint) error {
+	relay, err := startRelay(ctx, endpoint)
+	if err != nil {
+		return err
+	}
+	defer relay.close()
+	err = c.run(ctx, relay.url, [][2]string{{"http.extraHeader", relayHeader + ": " + relay.token}}, "GIT_ALLOW_PROTOCOL=http")
+	if exit, ok := errors.AsType[*exitError](err); ok {
+		if failure := relay.failure(); failure != nil {
+			return failure
+		}
+		exit.said = strings.ReplaceAll(exit.said, relay.url, endpoint.Address.String())
+	}
+	return err
+}
+
+func (c call) run(ctx context.Context, url string, config [][2]string, env ...string) error {
+	cmd := command(ctx, c.dir, config, slices.Concat(c.options, []string{"--", url}, c.refspecs)...)
+	cmd.Env = append(cmd.Env, env...)
+	return run(ctx, cmd, c.read)
+}

@@ -1,0 +1,179 @@
+package git
+
+import (
+	"bufio"
+	"context"
+	"io"
+	"maps"
+	"os"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/hawser-cd/hawser/api/v1alpha1"
+	"github.com/hawser-cd/hawser/internal/fault"
+	"github.com/hawser-cd/hawser/internal/source/cache"
+	"github.com/hawser-cd/hawser/internal/source/remote"
+	"github.com/hawser-cd/hawser/internal/source/version"
+)
+
+const (
+	head        = "HEAD"
+	tagsPrefix  = "refs/tags/"
+	headsPrefix = "refs/heads/"
+)
+
+var (
+	fullID  = regexp.MustCompile(`^([0-9a-fA-F]{40}|[0-9a-fA-F]{64})$`)
+	shortID = regexp.MustCompile(`^[0-9a-fA-F]{7,63}$`)
+)
+
+// IsID reports whether a revision is a whole object id, which never moves.
+func IsID(revision string) bool { return fullID.MatchString(revision) }
+
+// Ref is what a name points at.
+type Ref struct {
+	// Name is the full name, such as refs/heads/main. It is empty for a bare id.
+	Name string
+	// ID is that of the annotated tag, if there is one, and otherwise the same as Commit.
+	ID     string
+	Commit string
+}
+
+// Refs maps the full names of a repository's refs, and HEAD, to what they point at.
+type Refs map[string]Ref
+
+// ListRefs asks the server for all of its refs.
+func ListRefs(ctx context.Context, disk *cache.Disk, endpoint *remote.Endpoint) (Refs, error) {
+	var refs Refs
+	list := call{dir: os.DevNull, options: []string{"ls-remote", "--symref"}, read: func(output io.Reader) (err error) {
+		refs, err = parseRefs(endpoint.Limits.IndexSize.Meter("the size of the list of refs").Reader(output))
+		return err
+	}}
+	if err := endpoint.Do(ctx, func(ctx context.Context) error { return list.over(ctx, disk, endpoint) }); err != nil {
+		return nil, err
+	}
+	return refs, nil
+}
+
+func parseRefs(output io.Reader) (Refs, error) {
+	refs, headName := Refs{}, head
+	lines := bufio.NewScanner(output)
+	for lines.Scan() {
+		id, name, _ := strings.Cut(lines.Text(), "\t")
+		if target, symbolic := strings.CutPrefix(id, "ref: "); symbolic && name == head {
+			headName = target
+		}
+		if !IsID(id) {
+			continue
+		}
+		if tag, peeled := strings.CutSuffix(name, "^{}"); !peeled {
+			refs[name] = Ref{Name: name, ID: id, Commit: id}
+		} else if ref, found := refs[tag]; found {
+			ref.Commit = id
+			refs[tag] = ref
+		}
+	}
+	if ref, found := refs[head]; found {
+		ref.Name = headName
+		refs[head] = ref
+	}
+	return refs, lines.Err()
+}
+
+// Find returns the ref that a revision means: HEAD, a name, or the highest tag in a range.
+// It returns false and no error for what may be the start of a commit id.
+func (r Refs) Find(revision, tagPrefix string) (Ref, bool, error) {
+	if revision == "" || revision == head {
+		if ref, found := r[head]; found {
+			return ref, true, nil
+		}
+		return Ref{}, false, notFound("the repository is empty or has no default branch: push a commit, or name a branch")
+	}
+	isRange := version.IsRange(revision)
+	if isRange {
+		if tag, found := version.Highest(revision, r.names(tagsPrefix+tagPrefix)); found {
+			return r[tagsPrefix+tagPrefix+tag], true, nil
+		}
+	}
+	// A range that matches no tag may still be the name of a branch, such as 1.x.
+	for _, name := range fullNames(revision, tagPrefix) {
+		if ref, found := r[name]; found {
+			return ref, true, nil
+		}
+	}
+	switch {
+	case tagPrefix != "":
+		return Ref{}, false, notFound("no tag that starts with %q matches %q", tagPrefix, revision)
+	case shortID.MatchString(revision):
+		return Ref{}, false, nil
+	case isRange:
+		return Ref{}, false, notFound("no tag matches the range %q", revision)
+	default:
+		return Ref{}, false, notFound("no branch or tag is named %q: push it, or correct the revision", revision)
+	}
+}
+
+// fullNames returns what a name may stand for, in order. A new tag must not stand in for a
+// protected branch, nor a new branch for a released version.
+func fullNames(revision, tagPrefix string) []string {
+	branch, tag := headsPrefix+revision, tagsPrefix+tagPrefix+revision
+	switch {
+	case tagPrefix != "":
+		return []string{tag}
+	case version.IsExact(revision):
+		return []string{tag, branch}
+	default:
+		return []string{revision, "refs/" + revision, branch, tag}
+	}
+}
+
+// TagsOf returns the annotated tags that point at a commit.
+func (r Refs) TagsOf(commit string) []Ref {
+	var tags []Ref
+	for _, name := range slices.Sorted(maps.Keys(r)) {
+		if ref := r[name]; ref.Commit == commit && ref.ID != commit {
+			tags = append(tags, ref)
+		}
+	}
+	return tags
+}
+
+// idLength tells SHA-1 repositories from SHA-256 ones. It is zero for an empty repository.
+func (r Refs) idLength() int {
+	for _, ref := range r {
+		return len(ref.ID)
+	}
+	return 0
+}
+
+// names returns the rest of each name that has a prefix.
+func (r Refs) names(prefix string) []string {
+	var names []string
+	for name := range r {
+		if rest, found := strings.CutPrefix(name, prefix); found {
+			names = append(names, rest)
+		}
+	}
+	return names
+}
+
+// MayFollow reports whether a push to a ref can change what a revision means. The name of the
+// default branch may be empty, if it is not known.
+func MayFollow(revision, tagPrefix, pushed, defaultBranch string) bool {
+	switch {
+	case IsID(revision):
+		return false
+	case revision == "" || revision == head:
+		branch, isBranch := strings.CutPrefix(pushed, headsPrefix)
+		return isBranch && (defaultBranch == "" || branch == strings.TrimPrefix(defaultBranch, headsPrefix))
+	case version.IsRange(revision) && strings.HasPrefix(pushed, tagsPrefix+tagPrefix):
+		return true
+	default:
+		return slices.Contains(fullNames(revision, tagPrefix), pushed)
+	}
+}
+
+func notFound(format string, args ...any) error {
+	return fault.Stall(v1alpha1.ReasonRevisionNotFound, format, args...)
+}

@@ -1,0 +1,143 @@
+package git
+
+import (
+	"bytes"
+	"context"
+	"crypto/rand"
+	"crypto/subtle"
+	"io"
+	"net"
+	"net/http"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/hawser-cd/hawser/api/v1alpha1"
+	"github.com/hawser-cd/hawser/internal/fault"
+	"github.com/hawser-cd/hawser/internal/source/remote"
+)
+
+const (
+	relayHeader   = "X-Hawser-Relay"
+	discoveryPath = "/info/refs"
+	uploadPath    = "/git-upload-pack"
+)
+
+// relay carries the HTTP requests of one git process from loopback to the server. Logins, client
+// keys and redirects thereby follow the same rules as for any other source, none of them goes
+// through a file, and one TLS connection serves many processes.
+type relay struct {
+	endpoint *remote.Endpoint
+	server   *http.Server
+	url      string
+	// token keeps out the other programs that share this loopback.
+	token string
+
+	mu sync.Mutex
+	// base is the repository's URL after any redirect.
+	base string
+	err  error
+}
+
+func startRelay(ctx context.Context, endpoint *remote.Endpoint) (*relay, error) {
+	listener, err := (&net.ListenConfig{}).Listen(ctx, "tcp", "127.0.0.1:0")
+	if err != nil {
+		return nil, err
+	}
+	r := &relay{
+		endpoint: endpoint, url: "http://" + listener.Addr().String(), token: rand.Text(),
+		base: strings.TrimRight(endpoint.Address.String(), "/"),
+	}
+	r.server = &http.Server{Handler: r, ReadHeaderTimeout: time.Minute, BaseContext: func(net.Listener) context.Context { return ctx }}
+	go func() { _ = r.server.Serve(listener) }()
+	return r, nil
+}
+
+func (r *relay) close() { _ = r.server.Close() }
+
+// failure returns the first thing that went wrong, which says more than git can.
+func (r *relay) failure() error {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.err
+}
+
+func (r *relay) ServeHTTP(w http.ResponseWriter, request *http.Request) {
+	known := request.URL.Path == discoveryPath || request.URL.Path == uploadPath
+	if !known || subtle.ConstantTimeCompare([]byte(request.Header.Get(relayHeader)), []byte(r.token)) != 1 {
+		http.NotFound(w, request)
+		return
+	}
+	if err := r.forward(w, request); err != nil {
+		r.mu.Lock()
+		defer r.mu.Unlock()
+		if r.err == nil && request.Context().Err() == nil {
+			r.err = err
+		}
+		panic(http.ErrAbortHandler)
+	}
+}
+
+func (r *relay) forward(w http.ResponseWriter, in *http.Request) error {
+	// A request is a short list of commits. In memory, it can be sent again after a redirect.
+	body, err := io.ReadAll(in.Body)
+	if err != nil {
+		return err
+	}
+	r.mu.Lock()
+	target := r.base + in.URL.RequestURI()
+	r.mu.Unlock()
+	out, err := r.endpoint.Request(in.Context(), in.Method, target, bytes.NewReader(body))
+	if err != nil {
+		return err
+	}
+	copyHeaders(out.Header, in.Header, "Accept", "Accept-Encoding", "Content-Type", "Content-Encoding", "Git-Protocol", "Pragma", "User-Agent")
+	// Fetching changes nothing, so net/http may try again if a kept connection has gone.
+	out.Header["Idempotency-Key"] = nil
+	response, err := r.endpoint.Send(out)
+	if err != nil {
+		return err
+	}
+	defer func() { _ = response.Body.Close() }()
+	if in.URL.Path == discoveryPath {
+		if err := r.discovered(response); err != nil {
+			return err
+		}
+	}
+	copyHeaders(w.Header(), response.Header, "Content-Type", "Content-Encoding")
+	_, err = io.Copy(flushingWriter{w}, response.Body)
+	return err
+}
+
+func (r *relay) discovered(response *http.Response) error {
+	final := *response.Request.URL
+	final.RawQuery, final.Fragment, final.User = "", "", nil
+	base, found := strings.CutSuffix(final.String(), discoveryPath)
+	if !found || !strings.HasPrefix(response.Header.Get("Content-Type"), "application/x-git-upload-pack-advertisement") {
+		return fault.Retry(v1alpha1.ReasonFetchFailed,
+			"the answer is not that of a Git server, and may be a login page: check the URL and the credentials")
+	}
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.base = base
+	return nil
+}
+
+func copyHeaders(to, from http.Header, names ...string) {
+	for _, name := range names {
+		if value := from.Get(name); value != "" {
+			to.Set(name, value)
+		}
+	}
+}
+
+// flushingWriter passes data on at once: git does not wait for the end of a response.
+type flushingWriter struct{ http.ResponseWriter }
+
+func (w flushingWriter) Write(data []byte) (int, error) {
+	n, err := w.ResponseWriter.Write(data)
+	if err != nil {
+		return n, err
+	}
+	return n, http.NewResponseController(w.ResponseWriter).Flush()
+}

@@ -1,0 +1,208 @@
+package source
+
+import (
+	"context"
+	"fmt"
+	"path"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/hawser-cd/hawser/api/v1alpha1"
+	"github.com/hawser-cd/hawser/internal/fault"
+	"github.com/hawser-cd/hawser/internal/source/git"
+	"github.com/hawser-cd/hawser/internal/source/remote"
+)
+
+// maxSubmodules bounds all the submodules of a commit, nested ones included.
+const maxSubmodules = 500
+
+// tree is a snapshot as it is kept in memory, and for a commit what else that needs.
+type tree struct {
+	snapshot   *Snapshot
+	submodules []submodule
+	pointers   []git.Pointer
+}
+
+type submodule struct{ path, url, commit string }
+
+// nesting counts the submodules met below one commit.
+type nesting struct{ count int }
+
+// compose returns the files of a held commit and of its submodules. Each submodule is a request
+// of its own, so the project and the credentials are checked for it even when all is cached.
+func (g gitFetcher) compose(ctx context.Context, a *access, commit string, nested *nesting) (*Snapshot, error) {
+	own, err := g.tree(ctx, a, commit)
+	if err != nil {
+		return nil, err
+	}
+	if err := g.fetchLFS(ctx, a, commit, own.pointers); err != nil {
+		return nil, fmt.Errorf("LFS: %w", err)
+	}
+	if len(own.submodules) == 0 {
+		return own.snapshot, nil
+	}
+	mounts := map[string]*Snapshot{}
+	key := []string{"composed", own.snapshot.key}
+	for _, module := range own.submodules {
+		if mounts[module.path], err = g.submodule(ctx, a, module, nested); err != nil {
+			return nil, fmt.Errorf("submodule %s: %w", module.path, err)
+		}
+		key = append(key, mounts[module.path].key)
+	}
+	composed, err := g.remember(ctx, remote.Hash(key...), func(context.Context) (*tree, error) {
+		return mount(own.snapshot, mounts, a.endpoint.Limits.GitFiles)
+	})
+	if err != nil {
+		return nil, err
+	}
+	return composed.snapshot, nil
+}
+
+func (g gitFetcher) submodule(ctx context.Context, parent *access, module submodule, nested *nesting) (*Snapshot, error) {
+	if nested.count++; nested.count > maxSubmodules {
+		return nil, fault.Stall(v1alpha1.ReasonFetchLimitExceeded, "the commit has more than %d submodules", maxSubmodules)
+	}
+	request := Request{Namespace: parent.Namespace, Project: parent.Project, SourceLocation: v1alpha1.SourceLocation{URL: module.url}}
+	if strings.HasPrefix(module.url, "./") || strings.HasPrefix(module.url, "../") {
+		target, err := parent.endpoint.Address.Resolve(module.url)
+		if err != nil {
+			return nil, fault.Stall(v1alpha1.ReasonInvalidArtifact, ".gitmodules: %w", err)
+		}
+		request.URL = target.String()
+	}
+	a, err := g.permit(ctx, request)
+	if err != nil {
+		return nil, err
+	}
+	// The parent's signature covers the id, and the id covers the content.
+	a.rule = nil
+	commit, err := g.fetch(ctx, a, module.commit)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", a.subject(), err)
+	}
+	return g.compose(ctx, a, commit, nested)
+}
+
+// mount returns a snapshot with others inside it.
+func mount(outer *Snapshot, mounts map[string]*Snapshot, most remote.Limit) (*tree, error) {
+	entries := outer.files("")
+	for folder, inner := range mounts {
+		if entries = append(entries, inner.files(folder)...); int64(len(entries)) > most.Most {
+			return nil, most.Exceeded("the number of files in the commit and its submodules")
+		}
+	}
+	artifact := v1alpha1.Artifact{Revision: outer.artifact.Revision, Digest: "sha256:" + digestOf(entries)}
+	return &tree{snapshot: newSnapshot(artifact, entries, func(entry Entry) ([]byte, error) {
+		for folder := path.Dir(entry.Path); folder != "."; folder = path.Dir(folder) {
+			if inner, found := mounts[folder]; found {
+				return inner.Read(entry.Path[len(folder)+1:])
+			}
+		}
+		return outer.Read(entry.Path)
+	})}, nil
+}
+
+// tree returns what a held commit has, without its submodules' files.
+func (g gitFetcher) tree(ctx context.Context, a *access, commit string) (*tree, error) {
+	lfs, most := a.endpoint.Credential.LFS, a.endpoint.Limits.GitFiles
+	key := remote.Hash("tree", a.endpoint.Key(), commit, strconv.FormatBool(lfs), strconv.FormatBool(a.submodules), strconv.FormatInt(most.Most, 10))
+	return g.remember(ctx, key, func(ctx context.Context) (*tree, error) {
+		repository := g.repository(a)
+		listed, err := repository.List(ctx, commit, most)
+		if err != nil {
+			return nil, err
+		}
+		t := &tree{}
+		if a.submodules {
+			if t.submodules, err = findSubmodules(ctx, repository, listed); err != nil {
+				return nil, err
+			}
+		}
+		entries, err := t.entries(repository, commit, listed, lfs)
+		if err != nil {
+			return nil, err
+		}
+		artifact := v1alpha1.Artifact{Revision: commit, Digest: "sha256:" + digestOf(entries)}
+		t.snapshot = newSnapshot(artifact, entries, func(entry Entry) ([]byte, error) {
+			if oid, inLFS := strings.CutPrefix(entry.ID, lfsPrefix); inLFS {
+				return g.repository(a).ReadLFS(oid)
+			}
+			blob, err := g.repository(a).Read(commit, entry.ID)
+			return blob.Content, err
+		})
+		return t, nil
+	})
+}
+
+const lfsPrefix = "lfs:"
+
+var gitModes = map[git.Mode]Mode{git.ModeExecutable: Executable, git.ModeSymlink: Symlink}
+
+// entries converts the files and links, and with LFS notes the pointers among them.
+func (t *tree) entries(repository *git.Repository, commit string, listed []git.Entry, lfs bool) ([]Entry, error) {
+	entries := make([]Entry, 0, len(listed))
+	for _, found := range listed {
+		// A submodule that is not fetched is absent: as an empty folder it would read as "nothing is wanted".
+		if found.Mode == git.ModeSubmodule {
+			continue
+		}
+		entry := Entry{Path: found.Path, Mode: gitModes[found.Mode], ID: found.ID, Size: found.Size}
+		if lfs {
+			pointer, isPointer, err := repository.Pointer(commit, found)
+			if err != nil {
+				return nil, err
+			}
+			if isPointer {
+				entry.ID, entry.Size, t.pointers = lfsPrefix+pointer.OID, pointer.Size, append(t.pointers, pointer)
+			}
+		}
+		entries = append(entries, entry)
+	}
+	return entries, nil
+}
+
+func findSubmodules(ctx context.Context, repository *git.Repository, listed []git.Entry) ([]submodule, error) {
+	isSubmodule := func(entry git.Entry) bool { return entry.Mode == git.ModeSubmodule }
+	file := slices.IndexFunc(listed, func(entry git.Entry) bool { return entry.Path == ".gitmodules" && !isSubmodule(entry) })
+	if file < 0 || !slices.ContainsFunc(listed, isSubmodule) {
+		return nil, nil
+	}
+	urls, err := repository.SubmoduleURLs(ctx, listed[file].ID)
+	if err != nil {
+		return nil, err
+	}
+	var found []submodule
+	for _, entry := range listed {
+		if url := urls[entry.Path]; url != "" && isSubmodule(entry) {
+			found = append(found, submodule{path: entry.Path, url: url, commit: entry.ID})
+		}
+	}
+	return found, nil
+}
+
+func (g gitFetcher) fetchLFS(ctx context.Context, a *access, commit string, pointers []git.Pointer) error {
+	repository := g.repository(a)
+	if !slices.ContainsFunc(pointers, func(pointer git.Pointer) bool { return !repository.HoldsLFS(pointer) }) {
+		return nil
+	}
+	_, err := share(ctx, g.Store, remote.Hash("lfs", a.endpoint.Key(), a.endpoint.Version(), commit), func(ctx context.Context) (struct{}, error) {
+		return struct{}{}, repository.FetchLFS(ctx, a.endpoint, pointers)
+	})
+	return err
+}
+
+// remember returns the tree under a key, which must stand for all that build depends on.
+func (s *Store) remember(ctx context.Context, key string, build func(context.Context) (*tree, error)) (*tree, error) {
+	if kept, found := s.trees.Get(key); found {
+		return kept, nil
+	}
+	return share(ctx, s, key, func(ctx context.Context) (*tree, error) {
+		built, err := build(ctx)
+		if err == nil {
+			built.snapshot.key = key
+			s.trees.Put(key, built)
+		}
+		return built, err
+	})
+}

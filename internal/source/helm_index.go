@@ -1,0 +1,95 @@
+package source
+
+import (
+	"encoding/json"
+	"errors"
+	"slices"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+
+	"github.com/hawser-cd/hawser/api/v1alpha1"
+	"github.com/hawser-cd/hawser/internal/fault"
+	"github.com/hawser-cd/hawser/internal/source/version"
+)
+
+// chartIndex is the little of an index.yaml that it takes to fetch a chart.
+type chartIndex struct {
+	etag, sum string
+	charts    map[string][]chartEntry
+}
+
+type chartEntry struct {
+	Version string   `json:"version" yaml:"version"`
+	Digest  string   `json:"digest"  yaml:"digest"`
+	Created string   `json:"created" yaml:"created"`
+	URLs    []string `json:"urls"    yaml:"urls"`
+}
+
+// digest returns the digest with its algorithm, or "" if the index has none.
+func (e chartEntry) digest() string {
+	if e.Digest == "" || strings.Contains(e.Digest, ":") {
+		return strings.ToLower(e.Digest)
+	}
+	return "sha256:" + strings.ToLower(e.Digest)
+}
+
+func parseIndex(body []byte) (map[string][]chartEntry, error) {
+	var index struct {
+		APIVersion string                  `json:"apiVersion" yaml:"apiVersion"`
+		Entries    map[string][]chartEntry `json:"entries"    yaml:"entries"`
+	}
+	unmarshal := yaml.Unmarshal
+	if json.Valid(body) {
+		unmarshal = json.Unmarshal
+	}
+	err := unmarshal(body, &index)
+	// Like Helm, put up with a malformed entry: it matters only to those who want that chart.
+	_, oddYAML := errors.AsType[*yaml.TypeError](err)
+	_, oddJSON := errors.AsType[*json.UnmarshalTypeError](err)
+	if err != nil && !oddYAML && !oddJSON {
+		return nil, fault.Stall(v1alpha1.ReasonInvalidArtifact, "index.yaml is malformed: %w", err)
+	}
+	if index.APIVersion == "" && index.Entries == nil {
+		return nil, fault.Stall(v1alpha1.ReasonInvalidArtifact, "index.yaml is not the index of a Helm repository: check the URL")
+	}
+	for name, entries := range index.Entries {
+		index.Entries[name] = slices.DeleteFunc(entries, func(entry chartEntry) bool { return len(entry.URLs) == 0 || entry.Version == "" })
+	}
+	return index.Entries, nil
+}
+
+func (i *chartIndex) find(chart, revision string) (chartEntry, error) {
+	entries := i.charts[chart]
+	if len(entries) == 0 {
+		return chartEntry{}, fault.Stall(v1alpha1.ReasonRepositoryNotFound, "index.yaml has no such chart: check its name")
+	}
+	versions := make([]string, len(entries))
+	for n, entry := range entries {
+		versions[n] = entry.Version
+	}
+	chosen, err := chooseVersion(revision, versions)
+	if err != nil {
+		return chartEntry{}, err
+	}
+	return entries[slices.Index(versions, chosen)], nil
+}
+
+// chooseVersion chooses as Helm does: the very text, else the highest version that it admits.
+// No revision means the latest release.
+func chooseVersion(revision string, versions []string) (string, error) {
+	if slices.Contains(versions, revision) {
+		return revision, nil
+	}
+	if revision == "" || revision == "HEAD" {
+		revision = "*"
+	}
+	if chosen, found := version.Highest(revision, versions); found {
+		return chosen, nil
+	}
+	advice := "publish it, or correct the revision"
+	if newest, found := version.Highest("*", versions); found {
+		advice = "the latest is " + newest
+	}
+	return "", fault.Stall(v1alpha1.ReasonRevisionNotFound, "no version matches %q: %s", revision, advice)
+}

@@ -1,0 +1,130 @@
+package source
+
+import (
+	"context"
+	"io"
+	"strings"
+
+	"github.com/opencontainers/go-digest"
+	ocispec "github.com/opencontainers/image-spec/specs-go/v1"
+
+	"github.com/hawser-cd/hawser/api/v1alpha1"
+	"github.com/hawser-cd/hawser/internal/fault"
+	"github.com/hawser-cd/hawser/internal/source/cache"
+	"github.com/hawser-cd/hawser/internal/source/remote"
+	"github.com/hawser-cd/hawser/internal/source/version"
+)
+
+// registryFetcher fetches artifacts and charts from OCI registries. The revision of an artifact
+// is the digest of its manifest, and that of a chart its version.
+type registryFetcher struct{ *Store }
+
+func (f registryFetcher) shelf(a *access) shelf {
+	return shelf{f.Store, remote.Hash("oci", a.endpoint.Key())}
+}
+
+func (f registryFetcher) holds(a *access, artifact v1alpha1.Artifact) bool {
+	return f.shelf(a).has(artifact.Digest)
+}
+
+func (f registryFetcher) resolve(ctx context.Context, q *query) (v1alpha1.Artifact, error) {
+	return f.fetch(ctx, q, q.Revision, q.TagPrefix)
+}
+
+func (f registryFetcher) open(ctx context.Context, a *access, artifact v1alpha1.Artifact) (*Snapshot, error) {
+	return f.shelf(a).open(ctx, artifact, func() (string, error) {
+		fetched, err := f.fetch(ctx, recentQuery(a), artifact.Revision, "")
+		if err != nil || artifact.Digest != "" && fetched.Digest != artifact.Digest {
+			fetched, err = f.fetch(ctx, freshQuery(a), artifact.Revision, "")
+		}
+		return fetched.Digest, err
+	})
+}
+
+// release is what a revision means in a registry.
+type release struct {
+	tag, manifest string
+	layer         ocispec.Descriptor
+}
+
+func (f registryFetcher) fetch(ctx context.Context, q *query, revision, tagPrefix string) (v1alpha1.Artifact, error) {
+	r, err := newRegistry(q.endpoint)
+	if err != nil {
+		return v1alpha1.Artifact{}, err
+	}
+	isChart := q.Type() == v1alpha1.SourceTypeHelm
+	key := remote.Hash(q.endpoint.Key(), string(q.Type()), revision, tagPrefix)
+	found, err := latest(ctx, f.releases, key, q, cache.Question[release]{Ask: func(previous *cache.Answer[release]) (release, error) {
+		var known release
+		if previous != nil && previous.Err == nil {
+			known = previous.Value
+		}
+		return work(f.Store, func(ctx context.Context) (release, error) { return r.find(ctx, revision, tagPrefix, isChart, known) })
+	}})
+	if err != nil {
+		return v1alpha1.Artifact{}, err
+	}
+	artifact := v1alpha1.Artifact{Revision: found.manifest, Ref: found.tag}
+	if isChart && found.tag != "" {
+		artifact = v1alpha1.Artifact{Revision: versionOf(found.tag)}
+	}
+	artifact.Digest, err = f.shelf(q.access).fetch(ctx, download{
+		endpoint: q.endpoint, digest: found.layer.Digest.String(), chart: found.layer.MediaType == chartLayer,
+		get: func(ctx context.Context, save func(io.Reader) error) error { return r.blob(ctx, found.layer, save) },
+	})
+	return artifact, err
+}
+
+// find resolves a revision. It reads no manifest that is known, since registries ration those.
+func (r *registry) find(ctx context.Context, revision, tagPrefix string, isChart bool, known release) (release, error) {
+	var found release
+	reference := revision
+	if _, err := digest.Parse(revision); err != nil {
+		if found.tag, err = r.chooseTag(ctx, revision, tagPrefix, isChart); err != nil {
+			return release{}, err
+		}
+		reference = found.tag
+		if known.tag == found.tag {
+			if reference, err = r.manifestOf(ctx, found.tag); err != nil {
+				return release{}, err
+			}
+		}
+	}
+	if reference == known.manifest {
+		return known, nil
+	}
+	var err error
+	if found.manifest, found.layer, err = r.layer(ctx, reference); err != nil {
+		return release{}, err
+	}
+	if isChart && found.layer.MediaType != chartLayer {
+		return release{}, fault.Stall(v1alpha1.ReasonInvalidArtifact, "%s is not a Helm chart: for another artifact, use an oci:// URL and no chart", reference)
+	}
+	return found, nil
+}
+
+func (r *registry) chooseTag(ctx context.Context, revision, tagPrefix string, isChart bool) (string, error) {
+	unnamed := revision == "" || revision == "HEAD"
+	switch {
+	case unnamed && !isChart:
+		return "latest", nil
+	case !unnamed && !version.IsRange(revision):
+		return tagOf(tagPrefix + revision), nil
+	}
+	tags, err := r.tags(ctx)
+	if err != nil {
+		return "", err
+	}
+	var versions []string
+	for _, tag := range tags {
+		if rest, found := strings.CutPrefix(tag, tagPrefix); found {
+			versions = append(versions, versionOf(rest))
+		}
+	}
+	chosen, err := chooseVersion(revision, versions)
+	return tagPrefix + tagOf(chosen), err
+}
+
+// A tag cannot have the plus sign of a version, so Helm writes an underscore.
+func tagOf(text string) string    { return strings.ReplaceAll(text, "+", "_") }
+func versionOf(tag string) string { return strings.ReplaceAll(tag, "_", "+") }

@@ -1,0 +1,165 @@
+package remote
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/hawser-cd/hawser/api/v1alpha1"
+	"github.com/hawser-cd/hawser/internal/fault"
+	"github.com/hawser-cd/hawser/internal/source/address"
+)
+
+// The values of the secret-type label that hold credentials for sources.
+const (
+	SecretTypeRepository = "repository"
+	SecretTypeTemplate   = "repo-creds"
+)
+
+// Login is the part of a Credential that proves who is asking.
+type Login struct {
+	Username, Password, BearerToken string
+	SSHKey                          string
+	ClientCert, ClientKey           string
+	App                             GitHubApp
+}
+
+// Credential is what the repository Secrets say about one URL.
+type Credential struct {
+	Login
+	// Origin names where the Login came from, for messages.
+	Origin string
+
+	Proxy, NoProxy string
+	// Insecure trusts any certificate or host key.
+	Insecure bool
+	// PlainHTTP reaches a registry without TLS.
+	PlainHTTP bool
+	LFS       bool
+
+	// Unsupported names the keys that are set but not acted on.
+	Unsupported []string
+
+	// identity outlasts the rotation of a password, and version does not.
+	identity, version string
+}
+
+// Secrets returns the values that must never be shown.
+func (c *Credential) Secrets() []string {
+	secrets := []string{c.Password, c.BearerToken, c.SSHKey, c.ClientKey, c.App.PrivateKey}
+	if c.Password != "" {
+		return append(secrets, c.Username+":"+c.Password)
+	}
+	return secrets
+}
+
+// FindCredential chooses among the repository Secrets and templates. A repository's own Secret
+// comes first, and the longest template fills in if that has no login. A Secret of the project
+// beats one of no project, and those of other projects do not count.
+func FindCredential(secrets []corev1.Secret, target address.Address, project string) (Credential, error) {
+	var c Credential
+	for _, secretType := range []string{SecretTypeRepository, SecretTypeTemplate} {
+		secret := bestSecret(secrets, secretType, target, project)
+		if secret == nil || c.Login != (Login{}) {
+			continue
+		}
+		if err := c.read(secret, target); err != nil {
+			return Credential{}, err
+		}
+	}
+	if target.Scheme != address.SSH && target.User+target.Password != "" && c.Password+c.BearerToken+c.App.PrivateKey == "" {
+		c.Username, c.Password, c.Origin = target.User, target.Password, "the URL"
+		c.identity += fmt.Sprintf("%q %q", target.User, target.Password)
+	} else if c.Username == "" && target.Scheme != address.SSH {
+		c.Username = target.User
+	}
+	return c, nil
+}
+
+func bestSecret(secrets []corev1.Secret, secretType string, target address.Address, project string) *corev1.Secret {
+	parse := address.Parse
+	if target.Scheme == address.OCI {
+		parse = address.ParseRegistry
+	}
+	// A registry's Secret names the place that its charts lie below.
+	byPrefix := secretType == SecretTypeTemplate || target.Scheme == address.OCI
+	var best *corev1.Secret
+	var bestRank []int
+	for i := range secrets {
+		secret := &secrets[i]
+		scope := text(secret, "project")
+		if secret.Labels[v1alpha1.SecretTypeLabel] != secretType || scope != "" && scope != project {
+			continue
+		}
+		registered, err := parse(text(secret, "url"))
+		if err != nil || !registered.Covers(target) || !byPrefix && !registered.Same(target) {
+			continue
+		}
+		rank := []int{len(registered.Repository()), len(scope)}
+		if best == nil || cmp.Or(slices.Compare(rank, bestRank), strings.Compare(best.Name, secret.Name)) > 0 {
+			best, bestRank = secret, rank
+		}
+	}
+	return best
+}
+
+// descriptiveKeys choose or label a Secret, or ask for what Hawser does anyway.
+var descriptiveKeys = []string{"url", "project", "name", "type", "enableOCI", "forceHttpBasicAuth"}
+
+func (c *Credential) read(secret *corev1.Secret, target address.Address) error {
+	origin := "Secret " + secret.Namespace + "/" + secret.Name
+	texts := map[string]*string{
+		"username": &c.Username, "password": &c.Password, "bearerToken": &c.BearerToken,
+		"sshPrivateKey": &c.SSHKey, "tlsClientCertData": &c.ClientCert, "tlsClientCertKey": &c.ClientKey,
+		"githubAppID": &c.App.ID, "githubAppInstallationID": &c.App.InstallationID,
+		"githubAppPrivateKey": &c.App.PrivateKey, "githubAppEnterpriseBaseUrl": &c.App.BaseURL,
+		"proxy": &c.Proxy, "noProxy": &c.NoProxy,
+	}
+	flags := map[string]*bool{
+		"insecure": &c.Insecure, "insecureIgnoreHostKey": &c.Insecure,
+		"insecureOCIForceHttp": &c.PlainHTTP, "enableLfs": &c.LFS,
+	}
+	var ignored []string
+	for _, key := range slices.Sorted(maps.Keys(secret.Data)) {
+		value := text(secret, key)
+		switch {
+		case value == "" || slices.Contains(descriptiveKeys, key) || key == "depth" && value == "1":
+		case key == "proxy" && (target.Scheme == address.SSH || target.Scheme == address.Git):
+			ignored = append(ignored, key)
+		case texts[key] != nil:
+			*texts[key] = cmp.Or(*texts[key], value)
+		case flags[key] != nil:
+			set, err := strconv.ParseBool(value)
+			if err != nil {
+				return fault.Stall(v1alpha1.ReasonInvalidSettings, "%s, key %s: it must be true or false", origin, key)
+			}
+			*flags[key] = *flags[key] || set
+		case value != "false":
+			ignored = append(ignored, key)
+		}
+	}
+	if len(ignored) > 0 {
+		c.Unsupported = append(c.Unsupported, strings.Join(ignored, ", ")+" in "+origin)
+	}
+	hasLogin := c.Login != (Login{})
+	if hasLogin || c.Origin == "" {
+		c.Origin = origin
+	}
+	c.identity += fmt.Sprintf("%q %q %t ", secret.Name, text(secret, "project"), hasLogin)
+	c.version += fmt.Sprintf("%s %s ", secret.UID, secret.ResourceVersion)
+	return nil
+}
+
+// text forgives what editors and echo add to a value.
+func text(secret *corev1.Secret, key string) string {
+	value := strings.ReplaceAll(strings.TrimPrefix(string(secret.Data[key]), "\uFEFF"), "\r\n", "\n")
+	if key == "password" {
+		return strings.TrimRight(value, "\n")
+	}
+	return strings.TrimSpace(value)
+}

@@ -1,0 +1,222 @@
+package remote
+
+import (
+	"cmp"
+	"compress/gzip"
+	"context"
+	"crypto/tls"
+	"crypto/x509"
+	"encoding/base64"
+	"errors"
+	"io"
+	"maps"
+	"net/http"
+	"net/url"
+	"strconv"
+	"strings"
+
+	"golang.org/x/net/http/httpproxy"
+
+	"github.com/hawser-cd/hawser/api/v1alpha1"
+	"github.com/hawser-cd/hawser/internal/fault"
+	"github.com/hawser-cd/hawser/internal/source/address"
+)
+
+const maxRedirects = 10
+
+// Client returns an HTTP client that trusts what the endpoint trusts. It adds no Authorization
+// header, and drops the caller's when a redirect leaves the server.
+func (e *Endpoint) Client() *http.Client {
+	return &http.Client{Transport: roundTripper{e}, CheckRedirect: checkRedirect}
+}
+
+// Request returns a request that carries the login if it goes to the endpoint's own server.
+func (e *Endpoint) Request(ctx context.Context, method, target string, body io.Reader) (*http.Request, error) {
+	request, err := http.NewRequestWithContext(ctx, method, target, body)
+	if err != nil || !e.owns(request.URL) {
+		return request, err
+	}
+	login := e.Credential.Login
+	if login.App.PrivateKey != "" {
+		if login.Password, err = e.appToken(ctx); err != nil {
+			return nil, err
+		}
+		login.Username = ""
+	}
+	switch {
+	case login.Password == "" && login.BearerToken != "":
+		request.Header.Set("Authorization", "Bearer "+login.BearerToken)
+	case login.Password != "" || login.Username != "":
+		// Hosts that take a token as the password still want some user name.
+		pair := cmp.Or(login.Username, "x-access-token") + ":" + login.Password
+		request.Header.Set("Authorization", "Basic "+base64.StdEncoding.EncodeToString([]byte(pair)))
+	}
+	return request, nil
+}
+
+// Send sends a request, and turns any status but a success or Not Modified into an error.
+func (e *Endpoint) Send(request *http.Request) (*http.Response, error) {
+	response, err := e.Client().Do(request)
+	if err != nil {
+		return nil, err
+	}
+	if response.StatusCode/100 == 2 || response.StatusCode == http.StatusNotModified {
+		return response, nil
+	}
+	_ = response.Body.Close()
+	final := response.Request
+	if response.StatusCode == http.StatusUnauthorized && e.Credential.Login != (Login{}) && !e.owns(final.URL) && final.Header.Get("Authorization") == "" {
+		return nil, fault.Stall(v1alpha1.ReasonAuthenticationFailed,
+			"the server leads to %s://%s, which wants a login, but that of %s is not for it: use the final URL",
+			final.URL.Scheme, final.URL.Host, e.Credential.Origin)
+	}
+	return nil, e.StatusError(response.StatusCode)
+}
+
+// Get hands the body at a URL to read. The header may be nil.
+func (e *Endpoint) Get(ctx context.Context, target string, header http.Header, read func(*http.Response) error) error {
+	return e.Do(ctx, func(ctx context.Context) error {
+		request, err := e.Request(ctx, http.MethodGet, target, nil)
+		if err != nil {
+			return err
+		}
+		maps.Copy(request.Header, header)
+		response, err := e.Send(request)
+		if err != nil {
+			return err
+		}
+		defer func() { _ = response.Body.Close() }()
+		return read(response)
+	})
+}
+
+// owns reports whether a URL is on the server that the credential was registered for.
+func (e *Endpoint) owns(target *url.URL) bool {
+	own := e.Address
+	if own.Scheme == address.OCI {
+		own.Scheme = address.HTTPS
+		if e.Credential.PlainHTTP {
+			own.Scheme = address.HTTP
+		}
+	}
+	return own.Serves(target)
+}
+
+// checkRedirect is stricter than net/http, which keeps the header for another port or a subdomain.
+func checkRedirect(request *http.Request, via []*http.Request) error {
+	first := via[0].URL
+	if len(via) >= maxRedirects {
+		return errors.New("the server redirects without end")
+	}
+	if via[len(via)-1].URL.Scheme == "https" && request.URL.Scheme != "https" {
+		return fault.Stall(v1alpha1.ReasonServerNotTrusted, "the server redirects from HTTPS to plain HTTP, at %s", request.URL.Host)
+	}
+	if request.URL.Scheme != first.Scheme || !strings.EqualFold(request.URL.Host, first.Host) {
+		request.Header.Del("Authorization")
+	}
+	request.Header.Del("Referer")
+	return nil
+}
+
+// roundTripper chooses the TLS settings for each hop, so that a redirect gets no client certificate.
+type roundTripper struct{ endpoint *Endpoint }
+
+func (t roundTripper) RoundTrip(request *http.Request) (*http.Response, error) {
+	transport, err := t.endpoint.transport(request.URL)
+	if err != nil {
+		return nil, err
+	}
+	response, err := transport.RoundTrip(request)
+	if err != nil {
+		return nil, err
+	}
+	Progress(request.Context())
+	response.Body = watchedBody{response.Body, request.Context()}
+	return response, nil
+}
+
+type watchedBody struct {
+	io.ReadCloser
+	ctx context.Context
+}
+
+func (b watchedBody) Read(buffer []byte) (int, error) {
+	n, err := b.ReadCloser.Read(buffer)
+	Progress(b.ctx)
+	return n, err
+}
+
+func (e *Endpoint) transport(target *url.URL) (*http.Transport, error) {
+	c := e.Credential
+	if !e.owns(target) {
+		c.ClientCert, c.ClientKey, c.Insecure = "", "", false
+	}
+	host := strings.ToLower(target.Hostname())
+	authorities := e.Authorities.String(host)
+	key := Hash(authorities, c.ClientCert, c.ClientKey, strconv.FormatBool(c.Insecure), c.Proxy, c.NoProxy)
+	if transport, found := e.Pool.transports.Get(key); found {
+		return transport, nil
+	}
+
+	transport := http.DefaultTransport.(*http.Transport).Clone()
+	// A server may label a .tgz as gzip-encoded, and its digest is that of the bytes as sent.
+	transport.DisableCompression = true
+	transport.MaxIdleConnsPerHost = turnsPerServer
+	// Without pings, every request would go on sharing an HTTP/2 connection that has died.
+	transport.HTTP2 = &http.HTTP2Config{SendPingTimeout: transport.TLSHandshakeTimeout}
+	transport.TLSClientConfig = &tls.Config{MinVersion: tls.VersionTLS12, InsecureSkipVerify: c.Insecure}
+	if authorities != "" {
+		pool, err := x509.SystemCertPool()
+		if err != nil {
+			pool = x509.NewCertPool()
+		}
+		if !pool.AppendCertsFromPEM([]byte(authorities)) {
+			return nil, e.Authorities.Invalid(host, errors.New("it holds no PEM certificate"))
+		}
+		transport.TLSClientConfig.RootCAs = pool
+	}
+	if c.ClientCert+c.ClientKey != "" {
+		pair, err := tls.X509KeyPair([]byte(c.ClientCert), []byte(c.ClientKey))
+		if err != nil {
+			return nil, e.InvalidKey("tlsClientCertData or tlsClientCertKey", err)
+		}
+		transport.TLSClientConfig.Certificates = []tls.Certificate{pair}
+	}
+	if c.Proxy != "" {
+		proxy, err := proxyFunc(c.Proxy, c.NoProxy)
+		if err != nil {
+			return nil, e.InvalidKey("proxy", err)
+		}
+		transport.Proxy = proxy
+	}
+	e.Pool.transports.Put(key, transport)
+	return transport, nil
+}
+
+func proxyFunc(proxy, noProxy string) (func(*http.Request) (*url.URL, error), error) {
+	if !strings.Contains(proxy, "://") {
+		proxy = "http://" + proxy
+	}
+	parsed, err := url.Parse(proxy)
+	if err != nil || parsed.Host == "" {
+		return nil, errors.New("it is not a URL such as http://proxy.example.com:3128")
+	}
+	if noProxy == "" {
+		return http.ProxyURL(parsed), nil
+	}
+	choose := (&httpproxy.Config{HTTPProxy: proxy, HTTPSProxy: proxy, NoProxy: noProxy}).ProxyFunc()
+	return func(request *http.Request) (*url.URL, error) { return choose(request.URL) }, nil
+}
+
+// ReadBody reads a response within a limit, and unzips one that was zipped for the transfer.
+func ReadBody(response *http.Response, meter *Meter) ([]byte, error) {
+	var body io.Reader = response.Body
+	if response.Header.Get("Content-Encoding") == "gzip" {
+		unzipped, err := gzip.NewReader(body)
+		if err != nil {
+			return nil, err
+		}
+		body = unzipped
+	}
+	return io.ReadAll(meter.Reader(body))
+}
