@@ -236,6 +236,10 @@ type SyncAttempt struct {
 	Revisions      []string `json:"revisions,omitempty"`
 	// failure is why it failed, if it did.
 	Failure string `json:"failure,omitempty"`
+	// superseded is true if newer inputs stopped it.
+	Superseded bool `json:"superseded,omitempty"`
+	// install is true if nothing was deployed before it.
+	Install bool `json:"install,omitempty"`
 	// deleteHooks is true if the manifests hold PreDelete or PostDelete hooks.
 	DeleteHooks bool `json:"deleteHooks,omitempty"`
 	// namespaceMetadata is the managedNamespaceMetadata that it applied.

@@ -1,0 +1,179 @@
+// Package apply sends the requests of a sync for one object: the dry run that is its diff, the
+// server-side apply, and the guarded delete.
+package apply
+
+import (
+	"context"
+	"fmt"
+	"reflect"
+	"slices"
+
+	"github.com/fluxcd/pkg/ssa/jsondiff"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/client-go/dynamic"
+
+	"github.com/hawser-cd/hawser/api/v1alpha1"
+	"github.com/hawser-cd/hawser/internal/sync/ignore"
+	"github.com/hawser-cd/hawser/internal/sync/live"
+	"github.com/hawser-cd/hawser/internal/sync/option"
+)
+
+var dryRun = []string{metav1.DryRunAll}
+
+// Request is one object on its way to a cluster.
+type Request struct {
+	Client  dynamic.ResourceInterface
+	Desired *unstructured.Unstructured
+	// Live is nil if the object does not exist.
+	Live    *unstructured.Unstructured
+	Options option.Options
+	Ignore  ignore.Fields
+	// Adopt makes the fields of the tools that deployed the object before ours.
+	Adopt bool
+}
+
+// Diff is what an apply would do. It holds the paths of fields, and never their values.
+type Diff struct {
+	// Changed holds the fields that would change, and Removed those of them that adoption drops.
+	Changed, Removed []string
+	// Rivals names the other writers that the apply would overrule, with their fields.
+	Rivals string
+	// OwnsAll says that Hawser already manages every field of the manifest.
+	OwnsAll bool
+	// Recreate says that the change needs the object deleted first, and that its replacement is valid.
+	Recreate bool
+
+	// migrate says that managedFields name an old version, which makes every apply fail.
+	migrate bool
+	// unknown holds the fields that Validate=false drops.
+	unknown map[string]bool
+}
+
+// Check dry-runs the request. It returns ErrStale if Live is not what the server holds.
+func Check(ctx context.Context, request Request) (Diff, error) {
+	var diff Diff
+	merged, err := request.dryRun(ctx)
+	if request.Options.SkipValidation && isUnknownField(err) {
+		if diff.unknown = request.unknownFields(ctx); len(diff.unknown) > 0 {
+			dropFields(request.Desired.Object, "", diff.unknown)
+			merged, err = request.dryRun(ctx)
+		}
+	}
+	if err != nil {
+		return request.explain(ctx, diff, err)
+	}
+	if request.Live == nil {
+		if merged.GetResourceVersion() != "" {
+			return Diff{}, ErrStale
+		}
+		return diff, nil
+	}
+	if merged.GetResourceVersion() != request.Live.GetResourceVersion() {
+		if request.Live, err = request.reread(ctx); err != nil {
+			return Diff{}, err
+		}
+	}
+	return request.compare(ctx, diff, merged)
+}
+
+// reread tolerates a change of status since Live was read, which a busy controller makes all the time.
+func (r Request) reread(ctx context.Context) (*unstructured.Unstructured, error) {
+	current, err := r.Client.Get(ctx, r.Live.GetName(), metav1.GetOptions{})
+	if apierrors.IsNotFound(err) || err == nil && !reflect.DeepEqual(live.Comparable(current), live.Comparable(r.Live)) {
+		return nil, ErrStale
+	}
+	return current, err
+}
+
+func (r Request) dryRun(ctx context.Context) (*unstructured.Unstructured, error) {
+	merged, err := r.apply(ctx, dryRun)
+	// The apply shows the diff even under Replace, which would wipe what controllers add.
+	if err != nil && r.Options.Replace && r.Live != nil && IsRejection(err) {
+		return r.replace(ctx, dryRun)
+	}
+	return merged, err
+}
+
+func (r Request) apply(ctx context.Context, dryRun []string) (*unstructured.Unstructured, error) {
+	return r.Client.Apply(ctx, r.Desired.GetName(), r.Desired, metav1.ApplyOptions{FieldManager: v1alpha1.FieldManager, Force: true, DryRun: dryRun})
+}
+
+func (r Request) replace(ctx context.Context, dryRun []string) (*unstructured.Unstructured, error) {
+	replacement := r.Desired.DeepCopy()
+	replacement.SetResourceVersion(r.Live.GetResourceVersion())
+	// Without its finalizers, a later deletion would skip some controller's clean-up.
+	replacement.SetFinalizers(r.Live.GetFinalizers())
+	return r.Client.Update(ctx, replacement, metav1.UpdateOptions{
+		FieldManager: v1alpha1.FieldManager, DryRun: dryRun, FieldValidation: metav1.FieldValidationStrict,
+	})
+}
+
+// explain turns the failed dry runs that a write can get past into a Diff.
+func (r Request) explain(ctx context.Context, diff Diff, refusal error) (Diff, error) {
+	if r.Live == nil {
+		return Diff{}, refusal
+	}
+	if isOldVersionError(refusal) && hasOtherVersions(r.Live) {
+		diff.migrate, diff.Changed = true, []string{"/apiVersion"}
+		return diff, nil
+	}
+	immutable := immutableFields(refusal)
+	if len(immutable) == 0 {
+		return Diff{}, refusal
+	}
+	if !r.Options.Force {
+		return Diff{}, fmt.Errorf("%w; to recreate the object, give it the sync option Force=true", refusal)
+	}
+	// The server validates before it finds that the name is taken.
+	_, err := r.Client.Create(ctx, r.Desired, metav1.CreateOptions{DryRun: dryRun, FieldValidation: metav1.FieldValidationStrict})
+	if err != nil && !apierrors.IsAlreadyExists(err) && !isTakenAddress(err) {
+		return Diff{}, err
+	}
+	diff.Recreate, diff.Changed = true, immutable
+	return diff, nil
+}
+
+func (r Request) compare(ctx context.Context, diff Diff, merged *unstructured.Unstructured) (Diff, error) {
+	diff.OwnsAll = reflect.DeepEqual(live.OwnedFields(r.Live), live.OwnedFields(merged))
+	if !diff.OwnsAll {
+		diff.Rivals = rivals(r.Live, merged)
+	}
+	if r.Adopt {
+		adopted, err := r.previewAdoption(ctx, merged)
+		if err != nil {
+			return Diff{}, err
+		}
+		if diff.Removed, err = r.differences(merged, adopted); err != nil {
+			return Diff{}, err
+		}
+		merged = adopted
+	}
+	var err error
+	diff.Changed, err = r.differences(r.Live, merged)
+	return diff, err
+}
+
+// differences returns the paths at which two objects differ, but for the ignored ones.
+func (r Request) differences(before, after *unstructured.Unstructured) ([]string, error) {
+	if !r.Ignore.Empty() {
+		before, after = before.DeepCopy(), after.DeepCopy()
+		if err := r.Ignore.Strip(before, after); err != nil {
+			return nil, err
+		}
+	}
+	from, to := live.Comparable(before), live.Comparable(after)
+	if reflect.DeepEqual(from, to) {
+		return nil, nil
+	}
+	patch, err := jsondiff.DiffUnstructured(&unstructured.Unstructured{Object: from}, &unstructured.Unstructured{Object: to})
+	if err != nil {
+		return nil, fmt.Errorf("comparing with the live object: %w", err)
+	}
+	paths := make([]string, len(patch))
+	for i, operation := range patch {
+		paths[i] = operation.Path
+	}
+	return slices.Compact(paths), nil
+}

@@ -1,0 +1,116 @@
+package inventory
+
+import (
+	"crypto/sha256"
+	"encoding/base64"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/hawser-cd/hawser/api/v1alpha1"
+)
+
+const (
+	uidLength = 8
+	// entryOverhead and groupOverhead are the bytes that an object and a group take beside their names.
+	entryOverhead = uidLength + 1 + digestLength + len(`"":"",`)
+	groupOverhead = len(`{"group":"","version":"","kind":"","namespace":"","objects":{}},`)
+	digestLength  = 11
+)
+
+// Entry is what a Sync remembers of one object.
+type Entry struct {
+	Version string
+	// UID is the start of the object's UID. It is empty before the first apply.
+	UID string
+	// State is a Digest of the manifest and the live fields when they last agreed.
+	State     string
+	Hook      bool
+	Recovered bool
+	Hold      v1alpha1.HoldReason
+}
+
+// Is reports whether the entry may stand for the object with that UID. One with no UID does,
+// since a crash may have come between the apply and its record.
+func (e *Entry) Is(uid types.UID) bool { return strings.HasPrefix(string(uid), e.UID) }
+
+// Confirm records that the object with that UID is the one which the Sync wants.
+func (e *Entry) Confirm(uid types.UID) {
+	e.UID, e.Recovered, e.Hold = string(uid[:min(len(uid), uidLength)]), false, ""
+}
+
+// Inventory is the objects of one Sync.
+type Inventory map[Key]*Entry
+
+// Keys returns the keys in order.
+func (inventory Inventory) Keys() []Key {
+	return slices.SortedFunc(maps.Keys(inventory), Key.Compare)
+}
+
+// Decode reads a stored inventory, which may be nil.
+func Decode(stored *v1alpha1.Inventory) Inventory {
+	inventory := Inventory{}
+	if stored == nil {
+		return inventory
+	}
+	for _, group := range stored.Groups {
+		for name, value := range group.Objects {
+			uid, state, _ := strings.Cut(value, ".")
+			inventory[Key{Group: group.Group, Kind: group.Kind, Namespace: group.Namespace, Name: name}] = &Entry{
+				Version: group.Version, UID: uid, State: state, Hook: group.Hook, Recovered: group.Recovered, Hold: group.Hold,
+			}
+		}
+	}
+	return inventory
+}
+
+// Encode returns the stored form. Equal inventories give equal forms.
+func (inventory Inventory) Encode(server string) *v1alpha1.Inventory {
+	type header struct {
+		key   Key
+		entry Entry
+	}
+	places := map[header]int{}
+	stored := &v1alpha1.Inventory{Server: server}
+	for _, key := range inventory.Keys() {
+		entry := inventory[key]
+		shared := header{key, *entry}
+		shared.key.Name, shared.entry.UID, shared.entry.State = "", "", ""
+		place, known := places[shared]
+		if !known {
+			place = len(stored.Groups)
+			places[shared] = place
+			stored.Groups = append(stored.Groups, v1alpha1.InventoryGroup{
+				Group: key.Group, Version: entry.Version, Kind: key.Kind, Namespace: key.Namespace,
+				Hook: entry.Hook, Recovered: entry.Recovered, Hold: entry.Hold, Objects: map[string]string{},
+			})
+		}
+		stored.Groups[place].Objects[key.Name] = strings.TrimSuffix(entry.UID+"."+entry.State, ".")
+	}
+	return stored
+}
+
+// Size estimates the bytes that the stored form takes once every object is applied.
+func (inventory Inventory) Size() int {
+	size, groups := 0, map[Key]bool{}
+	for key, entry := range inventory {
+		size += len(key.Name) + entryOverhead
+		if key.Name = ""; !groups[key] {
+			groups[key] = true
+			size += len(key.Group) + len(entry.Version) + len(key.Kind) + len(key.Namespace) + groupOverhead
+		}
+	}
+	return size
+}
+
+// Digest returns a short digest of some texts.
+func Digest(parts ...string) string {
+	hash := sha256.New()
+	for _, part := range parts {
+		_, _ = fmt.Fprintf(hash, "%d:%s", len(part), part)
+	}
+	return base64.RawURLEncoding.EncodeToString(hash.Sum(nil))[:digestLength]
+}

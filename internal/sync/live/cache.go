@@ -1,0 +1,110 @@
+package live
+
+import (
+	"context"
+	"slices"
+	"sync"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/hawser-cd/hawser/internal/cluster"
+	"github.com/hawser-cd/hawser/internal/health"
+)
+
+const (
+	surveyLifetime    = time.Minute
+	surveyListTimeout = 5 * time.Second
+)
+
+// Cache runs one Watch per cluster and resource, for as long as some Sync uses it.
+type Cache struct {
+	ctx  context.Context
+	wake func(types.NamespacedName)
+
+	mu      sync.Mutex
+	watches map[watchKey]*sharedWatch
+
+	surveyMu sync.Mutex
+	surveys  map[*cluster.Cluster]survey
+}
+
+// watchKey includes the health rules, since summaries are made with them.
+type watchKey struct {
+	cluster  *cluster.Cluster
+	resource schema.GroupVersionResource
+	rules    string
+}
+
+type sharedWatch struct {
+	*Watch
+	users map[types.NamespacedName]struct{}
+}
+
+type survey struct {
+	kinds   []cluster.Mapping
+	expires time.Time
+}
+
+// NewCache returns a Cache whose watches end with ctx. wake is called, and must not block, with
+// the owner of each object that changed.
+func NewCache(ctx context.Context, wake func(types.NamespacedName)) *Cache {
+	return &Cache{ctx: ctx, wake: wake, watches: map[watchKey]*sharedWatch{}, surveys: map[*cluster.Cluster]survey{}}
+}
+
+// Watch returns the watch of a resource, and starts it if user is the first.
+func (c *Cache) Watch(user types.NamespacedName, in *cluster.Cluster, resource schema.GroupVersionResource, rules *health.Rules) *Watch {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	key := watchKey{cluster: in, resource: resource, rules: rules.Digest()}
+	shared := c.watches[key]
+	if shared == nil {
+		shared = &sharedWatch{
+			Watch: startWatch(c.ctx, in.Watcher.Resource(resource), in.Name+" "+resource.GroupResource().String(), rules, c.wake),
+			users: map[types.NamespacedName]struct{}{},
+		}
+		c.watches[key] = shared
+	}
+	shared.users[user] = struct{}{}
+	return shared.Watch
+}
+
+// Retain ends a Sync's use of every watch but those given, and stops any that is left unused.
+func (c *Cache) Retain(user types.NamespacedName, kept ...*Watch) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	for key, shared := range c.watches {
+		if slices.Contains(kept, shared.Watch) {
+			continue
+		}
+		if delete(shared.users, user); len(shared.users) == 0 {
+			shared.stop()
+			delete(c.watches, key)
+		}
+	}
+}
+
+// ManagedKinds returns the kinds of which the cluster holds a managed object, as far as it
+// will tell. The Syncs that rebuild their inventories after one disaster share the answer.
+func (c *Cache) ManagedKinds(ctx context.Context, in *cluster.Cluster) ([]cluster.Mapping, error) {
+	c.surveyMu.Lock()
+	defer c.surveyMu.Unlock()
+	if known := c.surveys[in]; time.Now().Before(known.expires) {
+		return known.kinds, nil
+	}
+	all, err := in.WatchableKinds()
+	if err != nil {
+		return nil, err
+	}
+	kinds := slices.DeleteFunc(all, func(kind cluster.Mapping) bool {
+		ctx, cancel := context.WithTimeout(ctx, surveyListTimeout)
+		defer cancel()
+		list, err := in.Metadata.Resource(kind.Resource).List(ctx, metav1.ListOptions{LabelSelector: managedSelector, Limit: 1})
+		// What is missed here stays in the cluster, which is the safe side.
+		return err != nil || len(list.Items) == 0
+	})
+	c.surveys[in] = survey{kinds: kinds, expires: time.Now().Add(surveyLifetime)}
+	return kinds, nil
+}

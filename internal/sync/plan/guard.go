@@ -1,0 +1,170 @@
+package plan
+
+import (
+	"time"
+
+	"k8s.io/utils/ptr"
+
+	"github.com/hawser-cd/hawser/api/v1alpha1"
+	"github.com/hawser-cd/hawser/internal/sync/inventory"
+	"github.com/hawser-cd/hawser/internal/sync/option"
+)
+
+const (
+	defaultMaxPercent = 50
+	defaultMinObjects = 10
+)
+
+// Leftover is a live object in the inventory that the manifests no longer hold.
+type Leftover struct {
+	Key inventory.Key
+	// Marked says that the live object carries this Sync's owner mark.
+	Marked bool
+	// Proven says that this Sync applied this very object.
+	Proven bool
+	// Options come from the live annotations.
+	Options option.Object
+	// Spared, if set, says why the object must stay whatever anyone approves.
+	Spared string
+	// HoldsData says that volumes or custom objects would go with it.
+	HoldsData bool
+	// Shown is the hold under which the object was listed for approval, if it was.
+	Shown v1alpha1.HoldReason
+}
+
+// Circumstances are the facts about a deletion as a whole.
+type Circumstances struct {
+	Guard v1alpha1.PruneGuard
+	// Cascade is the deletion of the Sync itself. ByPerson says that a person started it.
+	Cascade, ByPerson bool
+	// Deployed is the number of objects before the deletion.
+	Deployed int
+	// Emptied says that automation found no manifests, and allowEmpty is off.
+	Emptied bool
+	// RenderBroke says that another Render of the repository broke on this commit.
+	RenderBroke bool
+	// Approved says that a person released the list that was shown.
+	Approved bool
+}
+
+// Verdict is what becomes of a leftover. The zero Verdict deletes it.
+type Verdict struct {
+	// Keep says why it stays.
+	Keep string
+	// Hold says why it needs approval.
+	Hold v1alpha1.HoldReason
+	// Released says that it goes because a person approved.
+	Released bool
+}
+
+// Deletes reports whether the object goes.
+func (v Verdict) Deletes() bool { return v.Keep == "" && v.Hold == "" }
+
+// Judge returns the verdict on each leftover, in order.
+func Judge(leftovers []Leftover, circumstances Circumstances) []Verdict {
+	verdicts := make([]Verdict, len(leftovers))
+	for i := range leftovers {
+		verdicts[i].Keep = circumstances.protection(&leftovers[i])
+	}
+	spreadToNamespaces(leftovers, verdicts)
+
+	losses := 0
+	for _, verdict := range verdicts {
+		if verdict.Keep == "" {
+			losses++
+		}
+	}
+	for i := range leftovers {
+		if verdicts[i].Keep != "" {
+			continue
+		}
+		if circumstances.Approved && leftovers[i].Shown != "" {
+			verdicts[i].Released = true
+		} else {
+			verdicts[i].Hold = circumstances.hold(&leftovers[i], losses)
+		}
+	}
+	spreadToNamespaces(leftovers, verdicts)
+	return verdicts
+}
+
+func (c Circumstances) protection(leftover *Leftover) string {
+	switch {
+	case !leftover.Marked:
+		return "it does not carry this Sync's owner mark"
+	case leftover.Spared != "":
+		return leftover.Spared
+	case leftover.Options.HelmKeep:
+		return "it has helm.sh/resource-policy: keep"
+	case c.Cascade && leftover.Options.Delete == option.Forbidden:
+		return "it has the option Delete=false"
+	case c.Cascade && leftover.Key.GroupKind() == inventory.CRDKind:
+		return "a cascade never deletes a CRD"
+	case !c.Cascade && leftover.Options.Prune == option.Forbidden:
+		return "it has the option Prune=false"
+	case !c.ByPerson && c.Guard.Mode == v1alpha1.PruneNever:
+		return "the project's guards.prune.mode is Never"
+	default:
+		return ""
+	}
+}
+
+func (c Circumstances) hold(leftover *Leftover, losses int) v1alpha1.HoldReason {
+	options := &leftover.Options
+	switch {
+	case options.Prune == option.Confirm, c.Cascade && options.Delete == option.Confirm:
+		return v1alpha1.HoldConfirm
+	case c.ByPerson:
+		return ""
+	case c.Guard.Mode == v1alpha1.PruneConfirm:
+		return v1alpha1.HoldConfirm
+	case !leftover.Proven:
+		return v1alpha1.HoldUnproven
+	case c.Emptied:
+		return v1alpha1.HoldEmpty
+	case c.Guard.Mode != v1alpha1.PruneUnguarded && (c.isMass(losses) || leftover.Shown == v1alpha1.HoldMassDeletion):
+		// The hold sticks, or the objects that the same sync adds would dilute the share.
+		return v1alpha1.HoldMassDeletion
+	case c.Guard.Mode != v1alpha1.PruneUnguarded && leftover.HoldsData:
+		return v1alpha1.HoldData
+	case c.RenderBroke:
+		return v1alpha1.HoldBrokenRender
+	default:
+		return ""
+	}
+}
+
+func (c Circumstances) isMass(losses int) bool {
+	return c.Deployed >= int(ptr.Deref(c.Guard.MinObjects, defaultMinObjects)) &&
+		losses*100 > c.Deployed*int(ptr.Deref(c.Guard.MaxPercent, defaultMaxPercent))
+}
+
+// spreadToNamespaces keeps or holds a Namespace as long as it does an object in it, which would go with it.
+func spreadToNamespaces(leftovers []Leftover, verdicts []Verdict) {
+	staying := map[string]int{}
+	for i := range leftovers {
+		if !verdicts[i].Deletes() {
+			staying[leftovers[i].Key.Namespace] = i
+		}
+	}
+	for i := range leftovers {
+		inside, occupied := staying[leftovers[i].Key.Name]
+		switch {
+		case leftovers[i].Key.GroupKind() != inventory.NamespaceKind || !occupied || !verdicts[i].Deletes():
+		case verdicts[inside].Keep != "":
+			verdicts[i] = Verdict{Keep: "it holds " + leftovers[inside].Key.String() + ", which is kept"}
+		default:
+			verdicts[i] = Verdict{Hold: v1alpha1.HoldData}
+		}
+	}
+}
+
+// Approved reports whether an annotation releases the list that was shown. It must be a time not
+// before the list last grew, and must not be the one that stood even then.
+func Approved(annotation string, shown *v1alpha1.HeldDeletions) bool {
+	if shown == nil || annotation == shown.SpentApproval {
+		return false
+	}
+	at, err := time.Parse(time.RFC3339, annotation)
+	return err == nil && !at.Before(shown.Since.Truncate(time.Second))
+}
