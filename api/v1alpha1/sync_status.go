@@ -85,6 +85,8 @@ type SyncStatus struct {
 	LastHandledOperation string `json:"lastHandledOperation,omitempty"`
 	// lastAttempt is what the last whole sync aimed at, which automation does not repeat.
 	LastAttempt *SyncAttempt `json:"lastAttempt,omitempty"`
+	// deployedDigest is the manifestDigest that was last deployed in full.
+	DeployedDigest string `json:"deployedDigest,omitempty"`
 	// history lists whole syncs that succeeded, oldest first.
 	History []SyncHistory `json:"history,omitempty"`
 	// rollback is present while another recipe stands in for the Render's.
@@ -193,6 +195,9 @@ type OperationStatus struct {
 	// install is true when nothing was deployed before, which chooses between Helm's hooks.
 	Install bool `json:"install,omitempty"`
 
+	// objectsBefore is the number of objects deployed at the start, which the deletion guard counts from.
+	ObjectsBefore int32 `json:"objectsBefore,omitempty"`
+
 	// attempt counts the times that the operation went back to its first step.
 	Attempt int64 `json:"attempt,omitempty"`
 	// step is the first step that is not finished.
@@ -236,8 +241,8 @@ type SyncAttempt struct {
 	Revisions      []string `json:"revisions,omitempty"`
 	// failure is why it failed, if it did.
 	Failure string `json:"failure,omitempty"`
-	// superseded is true if newer inputs stopped it.
-	Superseded bool `json:"superseded,omitempty"`
+	// unfinished is true while it runs, and stays so if newer inputs supersede it.
+	Unfinished bool `json:"unfinished,omitempty"`
 	// install is true if nothing was deployed before it.
 	Install bool `json:"install,omitempty"`
 	// deleteHooks is true if the manifests hold PreDelete or PostDelete hooks.

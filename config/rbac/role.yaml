@@ -11,6 +11,15 @@ rules:
 - apiGroups:
   - ""
   resources:
+  - configmaps
+  - secrets
+  verbs:
+  - get
+  - list
+  - watch
+- apiGroups:
+  - ""
+  resources:
   - namespaces
   verbs:
   - get
@@ -55,5 +64,41 @@ rules:
   - hawser.dev
   resources:
   - appprojects/status
+  - sources/status
   verbs:
   - update
+- apiGroups:
+  - hawser.dev
+  resources:
+  - renders
+  verbs:
+  - get
+  - list
+  - watch
+- apiGroups:
+  - hawser.dev
+  resources:
+  - renders/status
+  verbs:
+  - get
+  - update
+- apiGroups:
+  - hawser.dev
+  resources:
+  - sources
+  verbs:
+  - delete
+  - get
+  - list
+  - patch
+  - watch
+- apiGroups:
+  - source.toolkit.fluxcd.io
+  resources:
+  - buckets
+  - gitrepositories
+  - ocirepositories
+  verbs:
+  - get
+  - list
+  - watch

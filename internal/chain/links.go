@@ -172,3 +172,9 @@ func upToDate(revisions []string, sources []*v1alpha1.Source, heads Heads) error
 	}
 	return nil
 }
+
+// OnlyRevisionMoved reports whether a Render was and is Ready with the same spec and manifests.
+func OnlyRevisionMoved(before, after *v1alpha1.Render) bool {
+	return before.Generation == after.Generation && status.Outcome(before) == nil && status.Outcome(after) == nil &&
+		before.Status.ManifestDigest == after.Status.ManifestDigest && before.Status.LastHandledRefresh == after.Status.LastHandledRefresh
+}

@@ -107,7 +107,8 @@ func (v Values) Quantity(key string, fallback int64) (int64, error) {
 		return fallback, nil
 	}
 	quantity, err := resource.ParseQuantity(text)
-	if err != nil || quantity.Sign() <= 0 {
+	// "256m" is a quarter of a byte, and a typo for 256Mi.
+	if err != nil || quantity.Sign() <= 0 || quantity.CmpInt64(quantity.Value()) != 0 {
 		return 0, v.Invalid(key, fmt.Errorf("%q is not a positive number such as 1000 or 256Mi", text))
 	}
 	return quantity.Value(), nil

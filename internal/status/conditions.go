@@ -82,11 +82,14 @@ func Flag(object Object, conditionType, reason, message string) {
 	Set(object, conditionType, metav1.ConditionTrue, reason, message)
 }
 
+// UnsupportedPrefix starts the message of the Unsupported condition.
+const UnsupportedPrefix = "Hawser does not act on "
+
 // FlagUnsupported names the fields that are accepted but not acted on, if there are any.
 func FlagUnsupported(object Object, fields []string) {
 	message := ""
 	if len(fields) > 0 {
-		message = "Hawser does not act on " + strings.Join(fields, "; ")
+		message = UnsupportedPrefix + strings.Join(fields, "; ")
 	}
 	Flag(object, v1alpha1.ConditionUnsupported, v1alpha1.ReasonUnsupported, message)
 }

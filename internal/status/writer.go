@@ -56,24 +56,32 @@ func NewWriter(manager ctrl.Manager, redactor *redact.Redactor) *Writer {
 // Get reads an object from the cache, or from the server if the cache lacks our last write.
 // A reconcile therefore never acts on a status older than the one it left.
 func (w *Writer) Get(ctx context.Context, key types.NamespacedName, object Object) error {
-	if err := w.client.Get(ctx, key, object); err != nil {
-		w.written.Delete(key)
+	id := writtenKey{reflect.TypeOf(object), key}
+	err := w.client.Get(ctx, key, object)
+	version, wrote := w.written.Load(id)
+	if !wrote {
 		return err
 	}
-	if version, ok := w.written.Load(key); ok {
-		if order, err := resourceversion.CompareResourceVersion(object.GetResourceVersion(), version.(string)); err != nil || order < 0 {
-			// Decoding into the cached copy would keep fields that the newer one dropped.
-			reflect.ValueOf(object).Elem().SetZero()
-			return w.live.Get(ctx, key, object)
-		}
-		w.written.Delete(key)
+	if order, bad := resourceversion.CompareResourceVersion(object.GetResourceVersion(), version.(string)); err == nil && bad == nil && order >= 0 {
+		w.written.CompareAndDelete(id, version)
+		return nil
 	}
-	return nil
+	// Decoding into the cached copy would keep fields that the newer one dropped.
+	reflect.ValueOf(object).Elem().SetZero()
+	if err = w.live.Get(ctx, key, object); apierrors.IsNotFound(err) {
+		w.written.CompareAndDelete(id, version)
+	}
+	return err
+}
+
+type writtenKey struct {
+	kind reflect.Type
+	name types.NamespacedName
 }
 
 // Wrote notes a write to the object that did not go through Save.
 func (w *Writer) Wrote(object Object) {
-	w.written.Store(client.ObjectKeyFromObject(object), object.GetResourceVersion())
+	w.written.Store(writtenKey{reflect.TypeOf(object), client.ObjectKeyFromObject(object)}, object.GetResourceVersion())
 }
 
 // Save writes the status of object if it differs from that of before, the object as it was read
@@ -81,10 +89,7 @@ func (w *Writer) Wrote(object Object) {
 // outlasts a concurrent edit of the spec, but never overwrites another writer's status. Only the
 // resourceVersion of object changes, and only if nothing else was edited.
 func (w *Writer) Save(ctx context.Context, before, object Object) error {
-	conditions := object.Common().Conditions
-	for i := range conditions {
-		conditions[i].Message = Cut(w.redactor.Text(conditions[i].Message), maxMessageBytes)
-	}
+	w.Redact(object)
 	if equality.Semantic.DeepEqual(statusOf(before).Interface(), statusOf(object).Interface()) {
 		return nil
 	}
@@ -105,6 +110,14 @@ func (w *Writer) Save(ctx context.Context, before, object Object) error {
 		if sent = w.rebase(ctx, before, object); sent == nil {
 			return fmt.Errorf("writing the status: %w", err)
 		}
+	}
+}
+
+// Redact masks and shortens the messages of the conditions, as Save does.
+func (w *Writer) Redact(object Object) {
+	conditions := object.Common().Conditions
+	for i := range conditions {
+		conditions[i].Message = Cut(w.redactor.Text(conditions[i].Message), maxMessageBytes)
 	}
 }
 

@@ -1333,6 +1333,10 @@ spec:
                 x-kubernetes-list-map-keys:
                 - type
                 x-kubernetes-list-type: map
+              deployedDigest:
+                description: deployedDigest is the manifestDigest that was last deployed
+                  in full.
+                type: string
               health:
                 description: HealthStatus is the health of one object, or the worst
                   of many.
@@ -1469,6 +1473,9 @@ spec:
                     type: string
                   hookDigest:
                     type: string
+                  install:
+                    description: install is true if nothing was deployed before it.
+                    type: boolean
                   manifestDigest:
                     type: string
                   namespaceMetadata:
@@ -1490,6 +1497,10 @@ spec:
                     items:
                       type: string
                     type: array
+                  unfinished:
+                    description: unfinished is true while it runs, and stays so if
+                      newer inputs supersede it.
+                    type: boolean
                 required:
                 - manifestDigest
                 type: object
@@ -1596,6 +1607,11 @@ spec:
                   number:
                     description: number counts the operations of this Sync from 1.
                     format: int64
+                    type: integer
+                  objectsBefore:
+                    description: objectsBefore is the number of objects deployed at
+                      the start, which the deletion guard counts from.
+                    format: int32
                     type: integer
                   operation:
                     description: operation is what was asked for.

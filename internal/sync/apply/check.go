@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"reflect"
 	"slices"
+	"strings"
 
 	"github.com/fluxcd/pkg/ssa/jsondiff"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -167,13 +168,17 @@ func (r Request) differences(before, after *unstructured.Unstructured) ([]string
 	if reflect.DeepEqual(from, to) {
 		return nil, nil
 	}
-	patch, err := jsondiff.DiffUnstructured(&unstructured.Unstructured{Object: from}, &unstructured.Unstructured{Object: to})
+	// One level down, since DiffUnstructured leaves out the metadata at the top.
+	nest := func(fields map[string]any) *unstructured.Unstructured {
+		return &unstructured.Unstructured{Object: map[string]any{"object": fields}}
+	}
+	patch, err := jsondiff.DiffUnstructured(nest(from), nest(to))
 	if err != nil {
 		return nil, fmt.Errorf("comparing with the live object: %w", err)
 	}
 	paths := make([]string, len(patch))
 	for i, operation := range patch {
-		paths[i] = operation.Path
+		paths[i] = strings.TrimPrefix(operation.Path, "/object")
 	}
 	return slices.Compact(paths), nil
 }

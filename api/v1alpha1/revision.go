@@ -1,0 +1,23 @@
+package v1alpha1
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+)
+
+var longHash = regexp.MustCompile(`^((?:sha256:)?[0-9a-f]{7})[0-9a-f]{33,57}$`)
+
+// ShortRevision shortens a commit or digest for people. A version stays as it is.
+func ShortRevision(revision string) string {
+	return longHash.ReplaceAllString(revision, "$1")
+}
+
+// ShortRevisions names the revisions of a recipe for people.
+func (r *Recipe) ShortRevisions() string {
+	revisions := r.Revisions()
+	for i, revision := range revisions {
+		revisions[i] = ShortRevision(revision)
+	}
+	return strings.Join(slices.Compact(revisions), ", ")
+}

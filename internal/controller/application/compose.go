@@ -1,0 +1,94 @@
+package application
+
+import (
+	"crypto/sha256"
+	"fmt"
+	"path"
+	"regexp"
+	"strings"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/hawser-cd/hawser/api/v1alpha1"
+	"github.com/hawser-cd/hawser/internal/fault"
+	"github.com/hawser-cd/hawser/internal/redact"
+)
+
+const maxSourcePrefix = 40
+
+var notInName = regexp.MustCompile(`[^a-z0-9]+`)
+
+// validate checks what the links cannot, since they could not even be written.
+func validate(spec *v1alpha1.ApplicationSpec) error {
+	sources := spec.AllSources()
+	if len(sources) == 0 && spec.SourceHydrator != nil {
+		return fault.Stall(v1alpha1.ReasonUnsupported, "Hawser does not act on spec.sourceHydrator; use spec.source")
+	}
+	if len(sources) == 0 {
+		return fault.Stall(v1alpha1.ReasonInvalidSpec, "spec.source is missing; give it a repoURL and a path")
+	}
+	for i := range sources {
+		if strings.TrimSpace(sources[i].RepoURL) == "" {
+			field := "spec.source"
+			if len(spec.Sources) > 0 {
+				field = fmt.Sprintf("spec.sources[%d]", i)
+			}
+			return fault.Stall(v1alpha1.ReasonInvalidSpec, "%s.repoURL is empty", field)
+		}
+	}
+	return nil
+}
+
+// unsupported names the fields of an Application that nothing acts on.
+func unsupported(app *v1alpha1.Application) []string {
+	var fields []string
+	if app.Spec.SourceHydrator != nil {
+		fields = append(fields, "spec.sourceHydrator")
+	}
+	if app.Spec.Source != nil && len(app.Spec.Sources) > 0 {
+		fields = append(fields, "spec.source, since spec.sources is set")
+	}
+	for _, finalizer := range app.Finalizers {
+		if _, known := cascadePolicies[finalizer]; !known && strings.HasPrefix(finalizer, v1alpha1.ResourcesFinalizer) {
+			fields = append(fields, "the finalizer "+finalizer)
+		}
+	}
+	return fields
+}
+
+func generatedMeta(namespace, name string) metav1.ObjectMeta {
+	return metav1.ObjectMeta{Namespace: namespace, Name: name, Labels: map[string]string{v1alpha1.GeneratedLabel: "true"}}
+}
+
+// sourceFor returns the Source that all Applications of a namespace and project share for a location.
+func sourceFor(app *v1alpha1.Application, source *v1alpha1.ApplicationSource) *v1alpha1.Source {
+	spec := v1alpha1.SourceSpec{Project: v1alpha1.ProjectOrDefault(app.Spec.Project), SourceLocation: source.Location()}
+	if spec.URL = strings.TrimSpace(spec.URL); spec.Revision == "HEAD" && spec.Type() == v1alpha1.SourceTypeGit {
+		spec.Revision = ""
+	}
+	return &v1alpha1.Source{ObjectMeta: generatedMeta(app.Namespace, sourceName(spec)), Spec: spec}
+}
+
+// sourceName is readable in front, and unique by the digest behind.
+func sourceName(spec v1alpha1.SourceSpec) string {
+	prefix := spec.Chart
+	if prefix == "" {
+		address, _, _ := strings.Cut(redact.URLs(spec.URL), "?")
+		prefix = strings.TrimSuffix(path.Base(address), ".git")
+	}
+	prefix = notInName.ReplaceAllString(strings.ToLower(prefix), "-")
+	prefix = strings.Trim(prefix[:min(len(prefix), maxSourcePrefix)], "-")
+	sum := sha256.Sum256(fmt.Appendf(nil, "%q", []string{spec.Project, spec.URL, spec.Revision, spec.TagPrefix, spec.Chart}))
+	return strings.TrimPrefix(fmt.Sprintf("%s-%x", prefix, sum[:6]), "-")
+}
+
+func renderSpecFor(app *v1alpha1.Application) v1alpha1.RenderSpec {
+	spec := v1alpha1.RenderSpec{Project: v1alpha1.ProjectOrDefault(app.Spec.Project), Destination: app.Spec.Destination}
+	for _, source := range app.Spec.AllSources() {
+		spec.Sources = append(spec.Sources, v1alpha1.RenderSource{
+			SourceRef:     v1alpha1.SourceReference{Name: sourceFor(app, &source).Name},
+			RenderOptions: *source.RenderOptions.DeepCopy(),
+		})
+	}
+	return spec
+}

@@ -1,0 +1,105 @@
+package application
+
+import (
+	"context"
+	"slices"
+	"strings"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/hawser-cd/hawser/api/v1alpha1"
+	"github.com/hawser-cd/hawser/internal/chain"
+	"github.com/hawser-cd/hawser/internal/fault"
+	"github.com/hawser-cd/hawser/internal/status"
+)
+
+var cascadePolicies = map[string]v1alpha1.DeletionPolicy{
+	v1alpha1.ResourcesFinalizer:                 v1alpha1.DeletionForeground,
+	v1alpha1.ResourcesFinalizer + "/foreground": v1alpha1.DeletionForeground,
+	v1alpha1.ResourcesFinalizer + "/background": v1alpha1.DeletionBackground,
+}
+
+var errSyncRemains error = fault.Wait(v1alpha1.ReasonDeleting, "being deleted")
+
+func deletionPolicy(app *v1alpha1.Application) v1alpha1.DeletionPolicy {
+	for _, finalizer := range app.Finalizers {
+		if policy, cascades := cascadePolicies[finalizer]; cascades {
+			return policy
+		}
+	}
+	return v1alpha1.DeletionOrphan
+}
+
+// isOurFinalizer also takes those that Argo CD left on an Application that was moved over.
+func isOurFinalizer(finalizer string) bool {
+	return finalizer == v1alpha1.Finalizer || strings.HasPrefix(finalizer, v1alpha1.ResourcesFinalizer) ||
+		strings.HasPrefix(finalizer, "pre-delete-finalizer.argocd.argoproj.io") ||
+		strings.HasPrefix(finalizer, "post-delete-finalizer.argocd.argoproj.io")
+}
+
+// deleteLinks records cascade or orphan on the Sync, deletes it, waits, and then deletes the Render.
+func (s *scope) deleteLinks(ctx context.Context) error {
+	if sync := s.links.sync; sync != nil {
+		uninstalling, err := chain.Uninstalling(ctx, s.live, s.Namespace)
+		if err != nil {
+			return err
+		}
+		swept, err := chain.NamespaceGoing(ctx, s.live, s.app.Namespace)
+		if err != nil {
+			return err
+		}
+		err = s.update(ctx, sync, func() {
+			if sync.Spec.DeletionPolicy = deletionPolicy(s.app); uninstalling {
+				sync.Spec.DeletionPolicy = v1alpha1.DeletionOrphan
+			}
+			sync.Spec.GuardDeletion = swept || s.app.Annotations[v1alpha1.DeletedByAnnotation] != ""
+			sync.Spec.SyncSettings = *s.app.Spec.SyncSettings.DeepCopy()
+			passRequests(s.app, sync, false)
+		})
+		if err == nil {
+			err = s.delete(ctx, sync)
+		}
+		if client.IgnoreNotFound(err) != nil {
+			return err
+		}
+		if !uninstalling {
+			return errSyncRemains
+		}
+	}
+	if s.links.render == nil {
+		return nil
+	}
+	return s.delete(ctx, s.links.render)
+}
+
+func (s *scope) release(ctx context.Context) error {
+	return client.IgnoreNotFound(s.writer.Patch(ctx, s.app, func() { s.app.Finalizers = slices.DeleteFunc(s.app.Finalizers, isOurFinalizer) }))
+}
+
+// removeAbandonedLinks orphans the objects of an Application whose finalizers a person removed.
+func (r *Reconciler) removeAbandonedLinks(ctx context.Context, key client.ObjectKey) error {
+	gone := metav1.ObjectMeta{Namespace: key.Namespace, Name: key.Name, DeletionTimestamp: &metav1.Time{}}
+	s := &scope{Reconciler: r, app: &v1alpha1.Application{ObjectMeta: gone}}
+	if err := s.readLinks(ctx); err != nil || s.links.sync == nil && s.links.render == nil {
+		return err
+	}
+	if err := r.live.Get(ctx, key, &v1alpha1.Application{}); !apierrors.IsNotFound(err) {
+		return err
+	}
+	if sync := s.links.sync; sync != nil {
+		if err := r.update(ctx, sync, func() { sync.Spec.DeletionPolicy = v1alpha1.DeletionOrphan }); err != nil {
+			return client.IgnoreNotFound(err)
+		}
+		return r.delete(ctx, sync)
+	}
+	return r.delete(ctx, s.links.render)
+}
+
+func (r *Reconciler) delete(ctx context.Context, object status.Object) error {
+	if object.GetDeletionTimestamp() != nil {
+		return nil
+	}
+	return client.IgnoreNotFound(r.client.Delete(ctx, object, client.Preconditions{UID: new(object.GetUID())}))
+}

@@ -1,0 +1,105 @@
+// Package sync is the controller of the Sync kind. The work is in internal/sync/engine.
+package sync
+
+import (
+	"cmp"
+	"context"
+	"time"
+
+	"k8s.io/apimachinery/pkg/api/equality"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	ctrl "sigs.k8s.io/controller-runtime"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
+
+	"github.com/hawser-cd/hawser/api/v1alpha1"
+	"github.com/hawser-cd/hawser/internal/fault"
+	"github.com/hawser-cd/hawser/internal/status"
+	"github.com/hawser-cd/hawser/internal/sync/engine"
+)
+
+// renderPatience is how long a Sync waits for its Render before its status says so.
+const renderPatience = 5 * time.Second
+
+// Reconciler reconciles Syncs.
+type Reconciler struct {
+	// Dependencies need no Cache, Live or Now: the manager's readers and clock are the defaults.
+	engine.Dependencies
+
+	client   client.Client
+	writer   *status.Writer
+	engine   *engine.Engine
+	patience status.Patience
+}
+
+// +kubebuilder:rbac:groups=*,resources=*,verbs=*
+// +kubebuilder:rbac:urls=*,verbs=*
+
+// Reconcile runs the engine on one Sync and saves what came of it.
+func (r *Reconciler) Reconcile(ctx context.Context, request ctrl.Request) (ctrl.Result, error) {
+	sync := &v1alpha1.Sync{}
+	if err := r.writer.Get(ctx, request.NamespacedName, sync); err != nil {
+		if apierrors.IsNotFound(err) {
+			r.engine.Forget(request.NamespacedName)
+			r.patience.Left(request.NamespacedName, false, 0)
+		}
+		return ctrl.Result{}, client.IgnoreNotFound(err)
+	}
+	if sync.DeletionTimestamp == nil {
+		if err := r.writer.Patch(ctx, sync, func() { controllerutil.AddFinalizer(sync, v1alpha1.Finalizer) }); err != nil {
+			return status.Result(err)
+		}
+	} else if !controllerutil.ContainsFinalizer(sync, v1alpha1.Finalizer) {
+		return ctrl.Result{}, nil
+	}
+
+	journal := &journal{writer: r.writer, sync: sync, saved: sync.DeepCopy()}
+	result := r.engine.Reconcile(ctx, sync, journal)
+	if result.Released {
+		sync.Status = journal.saved.Status
+		return status.Result(r.writer.Patch(ctx, sync, func() { controllerutil.RemoveFinalizer(sync, v1alpha1.Finalizer) }))
+	}
+	if left := r.patience.Left(request.NamespacedName, journal.onlyAwaitsRender(result.Outcome), renderPatience); left > 0 {
+		return ctrl.Result{RequeueAfter: min(left, cmp.Or(result.After, left))}, nil
+	}
+	if err := journal.Save(ctx); err != nil {
+		return status.Result(err)
+	}
+	retry, err := status.Result(result.Outcome)
+	if err == nil && result.After > 0 {
+		retry.RequeueAfter = min(result.After, cmp.Or(retry.RequeueAfter, result.After))
+	}
+	return retry, err
+}
+
+// journal saves the status of one Sync during one reconcile.
+type journal struct {
+	writer      *status.Writer
+	sync, saved *v1alpha1.Sync
+	// events wait for the save of what they tell, or a lost write would send them twice.
+	events []func()
+}
+
+func (j *journal) Save(ctx context.Context) error {
+	if err := j.writer.Save(ctx, j.saved, j.sync); err != nil {
+		return err
+	}
+	j.saved = j.sync.DeepCopy()
+	for _, send := range j.events {
+		send()
+	}
+	j.events = nil
+	return nil
+}
+
+func (j *journal) Event(eventType, reason, message string) {
+	// An Application tells of its Sync's operations itself, where people look.
+	if j.sync.Labels[v1alpha1.GeneratedLabel] != "true" {
+		j.events = append(j.events, func() { j.writer.Event(j.sync, eventType, reason, message) })
+	}
+}
+
+func (j *journal) onlyAwaitsRender(outcome error) bool {
+	return fault.Is(outcome, fault.Waiting) && fault.Of(outcome).Reason == v1alpha1.ReasonRenderNotReady &&
+		equality.Semantic.DeepEqual(j.saved.Status.Operation, j.sync.Status.Operation)
+}

@@ -1,0 +1,139 @@
+package sync
+
+import (
+	"context"
+	"sync/atomic"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/util/workqueue"
+	ctrl "sigs.k8s.io/controller-runtime"
+	"sigs.k8s.io/controller-runtime/pkg/builder"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/controller"
+	"sigs.k8s.io/controller-runtime/pkg/event"
+	"sigs.k8s.io/controller-runtime/pkg/handler"
+	"sigs.k8s.io/controller-runtime/pkg/manager"
+	"sigs.k8s.io/controller-runtime/pkg/predicate"
+	"sigs.k8s.io/controller-runtime/pkg/source"
+
+	"github.com/hawser-cd/hawser/api/v1alpha1"
+	"github.com/hawser-cd/hawser/internal/chain"
+	"github.com/hawser-cd/hawser/internal/status"
+	"github.com/hawser-cd/hawser/internal/sync/engine"
+)
+
+const (
+	workers        = 16
+	byRender       = "spec.renderRef.name"
+	longestBackoff = 30 * time.Second
+)
+
+type queue = workqueue.TypedRateLimitingInterface[ctrl.Request]
+
+// SetupWithManager registers the controller and its watches.
+func (r *Reconciler) SetupWithManager(mgr ctrl.Manager) error {
+	r.client, r.writer = mgr.GetClient(), status.NewWriter(mgr, r.Redactor)
+	r.Cache, r.Live = mgr.GetClient(), mgr.GetAPIReader()
+	if r.Now == nil {
+		r.Now = time.Now
+	}
+	var started atomic.Pointer[queue]
+	wake := func(name types.NamespacedName) {
+		if q := started.Load(); q != nil {
+			(*q).Add(ctrl.Request{NamespacedName: name})
+		}
+	}
+	life, stop := context.WithCancel(context.Background())
+	r.engine = engine.New(life, r.Dependencies, wake)
+	err := mgr.Add(manager.RunnableFunc(func(ctx context.Context) error {
+		defer stop()
+		<-ctx.Done()
+		return nil
+	}))
+	if err != nil {
+		return err
+	}
+	r.Clusters.OnAPIChange(func() {
+		for _, request := range r.syncs(life, func(sync *v1alpha1.Sync) bool { return status.Outcome(sync) != nil }) {
+			wake(request.NamespacedName)
+		}
+	})
+	err = mgr.GetFieldIndexer().IndexField(life, &v1alpha1.Sync{}, byRender, func(object client.Object) []string {
+		return []string{object.(*v1alpha1.Sync).Spec.RenderRef.Name}
+	})
+	if err != nil {
+		return err
+	}
+	wakeWaiters := handler.EnqueueRequestsFromMapFunc(func(_ context.Context, object client.Object) []ctrl.Request {
+		r.engine.Changed(client.ObjectKeyFromObject(object))
+		return nil
+	})
+	return ctrl.NewControllerManagedBy(mgr).
+		Named("sync").
+		WithOptions(controller.Options{
+			MaxConcurrentReconciles: workers,
+			RateLimiter:             workqueue.NewTypedItemExponentialFailureRateLimiter[ctrl.Request](50*time.Millisecond, longestBackoff),
+		}).
+		For(&v1alpha1.Sync{}, builder.WithPredicates(predicate.Or(predicate.GenerationChangedPredicate{}, predicate.AnnotationChangedPredicate{}))).
+		WatchesRawSource(source.Func(func(_ context.Context, q queue) error {
+			started.Store(&q)
+			return nil
+		})).
+		Watches(&v1alpha1.Render{}, r.renderHandler()).
+		Watches(&v1alpha1.Render{}, wakeWaiters).
+		Watches(&v1alpha1.Sync{}, wakeWaiters).
+		Watches(&v1alpha1.Application{}, wakeWaiters).
+		Watches(&v1alpha1.AppProject{}, handler.EnqueueRequestsFromMapFunc(r.syncsOfProject), builder.WithPredicates(predicate.GenerationChangedPredicate{})).
+		Watches(&corev1.ConfigMap{}, handler.EnqueueRequestsFromMapFunc(r.syncsOfSettings)).
+		Complete(r)
+}
+
+// renderHandler lets a Sync at rest sleep through a commit that left its manifests as they were.
+func (r *Reconciler) renderHandler() handler.EventHandler {
+	enqueue := func(ctx context.Context, render client.Object, q queue, chosen func(*v1alpha1.Sync) bool) {
+		for _, request := range r.syncs(ctx, chosen, client.InNamespace(render.GetNamespace()), client.MatchingFields{byRender: render.GetName()}) {
+			q.Add(request)
+		}
+	}
+	return handler.Funcs{
+		CreateFunc: func(ctx context.Context, e event.CreateEvent, q queue) { enqueue(ctx, e.Object, q, everySync) },
+		DeleteFunc: func(ctx context.Context, e event.DeleteEvent, q queue) { enqueue(ctx, e.Object, q, everySync) },
+		UpdateFunc: func(ctx context.Context, e event.UpdateEvent, q queue) {
+			before, after := e.ObjectOld.(*v1alpha1.Render), e.ObjectNew.(*v1alpha1.Render)
+			unchanged := chain.OnlyRevisionMoved(before, after)
+			enqueue(ctx, after, q, func(sync *v1alpha1.Sync) bool { return !unchanged || status.Outcome(sync) != nil })
+		},
+	}
+}
+
+func (r *Reconciler) syncsOfProject(ctx context.Context, project client.Object) []ctrl.Request {
+	return r.syncs(ctx, func(sync *v1alpha1.Sync) bool {
+		return v1alpha1.ProjectOrDefault(sync.Spec.Project) == project.GetName()
+	})
+}
+
+func (r *Reconciler) syncsOfSettings(ctx context.Context, configMap client.Object) []ctrl.Request {
+	if !r.Settings.Holds(configMap, "cm") {
+		return nil
+	}
+	return r.syncs(ctx, everySync)
+}
+
+func everySync(*v1alpha1.Sync) bool { return true }
+
+func (r *Reconciler) syncs(ctx context.Context, chosen func(*v1alpha1.Sync) bool, options ...client.ListOption) []ctrl.Request {
+	list := &v1alpha1.SyncList{}
+	if err := r.client.List(ctx, list, append(options, client.UnsafeDisableDeepCopy)...); err != nil {
+		ctrl.LoggerFrom(ctx).Error(err, "Listing Syncs to wake")
+		return nil
+	}
+	var requests []ctrl.Request
+	for i := range list.Items {
+		if chosen(&list.Items[i]) {
+			requests = append(requests, ctrl.Request{NamespacedName: client.ObjectKeyFromObject(&list.Items[i])})
+		}
+	}
+	return requests
+}

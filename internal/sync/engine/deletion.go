@@ -1,0 +1,124 @@
+package engine
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/client-go/dynamic"
+
+	"github.com/hawser-cd/hawser/api/v1alpha1"
+	"github.com/hawser-cd/hawser/internal/chain"
+	"github.com/hawser-cd/hawser/internal/fault"
+	"github.com/hawser-cd/hawser/internal/sync/apply"
+	"github.com/hawser-cd/hawser/internal/sync/inventory"
+)
+
+// finalize is the reconcile of a Sync that is being deleted. released says that it may go.
+func (p *pass) finalize(ctx context.Context) (released bool, err error) {
+	if p.status.Inventory == nil {
+		return true, nil
+	}
+	uninstalling, err := chain.Uninstalling(ctx, p.Live, p.Settings.Namespace)
+	if err != nil {
+		return false, err
+	}
+	if err := p.connect(ctx); err != nil {
+		return uninstalling, err
+	}
+	if uninstalling {
+		// The marks stay for the next install. A hook's finalizer would have nobody left to remove it.
+		p.status.Operation = nil
+		return true, p.unpinAll(ctx)
+	}
+	p.publish(newClaim("", p.cluster.Server))
+	if policy := p.sync.Spec.DeletionPolicy; policy != "" && policy != v1alpha1.DeletionOrphan {
+		if done, err := p.cascade(ctx); err != nil || !done {
+			return false, err
+		}
+	}
+	if err := p.releaseAll(ctx); err != nil {
+		return false, err
+	}
+	return true, nil
+}
+
+// cascade runs the deletion as an operation, which is retried until it succeeds.
+func (p *pass) cascade(ctx context.Context) (done bool, err error) {
+	last := p.status.Operation
+	if last != nil && last.Kind == v1alpha1.OperationDeletion && last.Phase == v1alpha1.OperationSucceeded {
+		return true, nil
+	}
+	if err := cmp.Or(p.readChain(ctx), p.admit(ctx)); err != nil {
+		return false, fmt.Errorf("the objects cannot be deleted: %w; mend that, or orphan them", err)
+	}
+	if running := p.running(); running != nil && running.Kind != v1alpha1.OperationDeletion {
+		if err := p.terminate(ctx, "terminated by the deletion"); err != nil {
+			return false, err
+		}
+	}
+	if p.running() == nil {
+		p.open(v1alpha1.OperationDeletion, v1alpha1.Operation{
+			Sync:  &v1alpha1.SyncOperation{Prune: true},
+			Retry: v1alpha1.RetryStrategy{Limit: -1},
+		}, p.deleteHookRecipe(), nil).ObjectsBefore = int32(p.deployedCount())
+		// What was shown for a prune is not what this deletion will take.
+		p.status.HeldDeletions = nil
+		for _, entry := range p.inventory {
+			entry.Hold = ""
+		}
+	}
+	if err := p.continueOperation(ctx); err != nil {
+		return false, err
+	}
+	return p.status.Operation.Phase == v1alpha1.OperationSucceeded, nil
+}
+
+// deleteHookRecipe returns the recipe that was last deployed, if it has delete hooks. A deletion
+// with none needs no repository.
+func (p *pass) deleteHookRecipe() *v1alpha1.Recipe {
+	last := p.status.LastAttempt
+	if last == nil || !last.DeleteHooks {
+		return nil
+	}
+	if operation := p.status.Operation; operation != nil && operation.ManifestDigest == last.ManifestDigest {
+		return operation.Recipe
+	}
+	if history := p.status.History; len(history) > 0 && history[len(history)-1].ManifestDigest == last.ManifestDigest {
+		return &history[len(history)-1].Recipe
+	}
+	return p.currentRecipe()
+}
+
+// releaseAll takes the marks off what remains, so that it runs on with no owner.
+func (p *pass) releaseAll(ctx context.Context) error {
+	return p.amendAll(ctx, func(*inventory.Entry) bool { return true }, apply.Release)
+}
+
+func (p *pass) unpinAll(ctx context.Context) error {
+	return p.amendAll(ctx, func(entry *inventory.Entry) bool { return entry.Hook }, apply.Unpin)
+}
+
+type amendment func(context.Context, dynamic.ResourceInterface, *unstructured.Unstructured) (*unstructured.Unstructured, error)
+
+func (p *pass) amendAll(ctx context.Context, chosen func(*inventory.Entry) bool, change amendment) error {
+	slots, err := p.storedSlots(ctx, func(_ inventory.Key, entry *inventory.Entry) bool { return chosen(entry) })
+	if err != nil {
+		return err
+	}
+	err = each(slots, func(s *slot) error {
+		defer p.locks.lock(s.key)()
+		if !p.owns(s) {
+			return nil
+		}
+		return p.amend(ctx, s, func(whole *unstructured.Unstructured) (*unstructured.Unstructured, error) {
+			return change(ctx, s.client, whole)
+		})
+	})
+	if err != nil {
+		// Even a refusal is tried again, since no watch would tell of its end.
+		return fault.Retry(v1alpha1.ReasonDeleting, "removing the owner marks: %s", err)
+	}
+	return nil
+}

@@ -1,0 +1,108 @@
+// Package engine reconciles one Sync: it compares manifests with the cluster, runs the steps
+// that package plan orders, and keeps its position in the Sync's status.
+package engine
+
+import (
+	"context"
+	"sync"
+	"time"
+
+	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/hawser-cd/hawser/api/v1alpha1"
+	"github.com/hawser-cd/hawser/internal/cluster"
+	"github.com/hawser-cd/hawser/internal/manifest"
+	"github.com/hawser-cd/hawser/internal/project"
+	"github.com/hawser-cd/hawser/internal/redact"
+	"github.com/hawser-cd/hawser/internal/settings"
+	"github.com/hawser-cd/hawser/internal/sync/live"
+)
+
+// Renderer answers for the manifests of a recipe. It never blocks for long.
+type Renderer interface {
+	Manifests(ctx context.Context, recipe *v1alpha1.Recipe) (*manifest.Set, error)
+	Resolve(ctx context.Context, recipe *v1alpha1.Recipe) (*v1alpha1.Recipe, error)
+	ChangedClusterInputs(ctx context.Context, recipe *v1alpha1.Recipe) []string
+}
+
+// Journal records what a reconcile does.
+type Journal interface {
+	// Save writes the Sync's status as it now stands. Nothing that depends on it happens if that fails.
+	Save(ctx context.Context) error
+	Event(eventType, reason, message string)
+}
+
+// Dependencies are what an Engine works with.
+type Dependencies struct {
+	// Cache is the manager's. Live reads from its API server.
+	Cache, Live client.Reader
+	Projects    project.Reader
+	Settings    settings.Store
+	Clusters    *cluster.Registry
+	Renderer    Renderer
+	Redactor    *redact.Redactor
+	Now         func() time.Time
+}
+
+// Engine holds what the reconciles of all Syncs share. All of it can be rebuilt.
+type Engine struct {
+	Dependencies
+	wake    func(types.NamespacedName)
+	objects *live.Cache
+	configs configCache
+	claims  claims
+	waiters waiters
+	locks   objectLocks
+	// memories maps each Sync to its *memory.
+	memories sync.Map
+}
+
+// New returns an Engine whose watches end with ctx. wake asks for a reconcile of a Sync, and must not block.
+func New(ctx context.Context, dependencies Dependencies, wake func(types.NamespacedName)) *Engine {
+	return &Engine{Dependencies: dependencies, wake: wake, objects: live.NewCache(ctx, wake)}
+}
+
+// Result is how a reconcile ended.
+type Result struct {
+	// Outcome is what the conditions say, or nil if the Sync is Ready.
+	Outcome error
+	// After, if set, is when to reconcile again even if no watch fires.
+	After time.Duration
+	// Released says that a deleted Sync has nothing left to do.
+	Released bool
+}
+
+// Reconcile brings the cluster and the status of a Sync one stretch further. It saves the status
+// only before acts that need it on record; the caller saves the rest.
+func (e *Engine) Reconcile(ctx context.Context, sync *v1alpha1.Sync, journal Journal) Result {
+	p := e.newPass(sync, journal)
+	var released bool
+	var err error
+	if sync.DeletionTimestamp != nil {
+		released, err = p.finalize(ctx)
+	} else {
+		err = p.converge(ctx)
+	}
+	outcome := p.report(err)
+	// A pass that failed early has not asked for the watches that it will need again.
+	if err == nil {
+		e.objects.Retain(p.key, p.watchesInUse()...)
+	}
+	return Result{Outcome: outcome, After: p.after, Released: released}
+}
+
+// Changed wakes the Syncs that wait for the Application, Sync or Render of that name.
+func (e *Engine) Changed(name types.NamespacedName) {
+	for _, waiter := range e.waiters.take(name) {
+		e.wake(waiter)
+	}
+}
+
+// Forget drops all that is held for a Sync that is gone.
+func (e *Engine) Forget(name types.NamespacedName) {
+	e.memories.Delete(name)
+	e.claims.drop(name)
+	e.objects.Retain(name)
+	e.Changed(name)
+}

@@ -1,0 +1,255 @@
+package engine
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/hawser-cd/hawser/api/v1alpha1"
+	"github.com/hawser-cd/hawser/internal/cluster"
+	"github.com/hawser-cd/hawser/internal/sync/apply"
+	"github.com/hawser-cd/hawser/internal/sync/inventory"
+	"github.com/hawser-cd/hawser/internal/sync/live"
+	"github.com/hawser-cd/hawser/internal/sync/option"
+	"github.com/hawser-cd/hawser/internal/sync/plan"
+)
+
+// leftover is a live object of ours that the manifests do not hold.
+type leftover struct {
+	*slot
+	facts plan.Leftover
+	// judged is false if nobody asked for its deletion.
+	judged  bool
+	verdict plan.Verdict
+}
+
+// due reports whether the object is to be deleted, or is being.
+func (l *leftover) due() bool { return l.judged && l.verdict.Deletes() }
+
+// findLeftovers brings the inventory up to date with the cluster, and judges what is left in it.
+func (p *pass) findLeftovers(ctx context.Context, c *comparison) error {
+	if err := p.recoverMarked(ctx); err != nil {
+		return err
+	}
+	slots, err := p.storedSlots(ctx, func(key inventory.Key, entry *inventory.Entry) bool {
+		if w := c.byKey[key]; w != nil {
+			entry.Hook = w.options.IsHook()
+			return false
+		}
+		return !entry.Hook || c.cascade
+	})
+	if err != nil {
+		return err
+	}
+	for _, s := range slots {
+		switch {
+		case !p.owns(s):
+			// An operation on other manifests may be about to apply it.
+			if p.running() == nil || p.inventory[s.key].UID != "" {
+				delete(p.inventory, s.key)
+			}
+		case !p.isHookOfThisAttempt(s.live):
+			c.leftovers = append(c.leftovers, &leftover{slot: s, facts: p.leftoverFacts(c, s)})
+		}
+	}
+	return p.judge(ctx, c)
+}
+
+// recoverMarked adds the objects that carry our mark but are not in the inventory, as after a disaster.
+func (p *pass) recoverMarked(ctx context.Context) error {
+	if p.status.Inventory == nil && len(p.inventory) > 0 {
+		// Marks are older than this Sync, so it may have left objects of any kind.
+		kinds, err := p.objects.ManagedKinds(ctx, p.cluster)
+		if err != nil {
+			return err
+		}
+		for _, kind := range kinds {
+			if !p.config.ignore.Excluded(schema.GroupKind{Group: kind.Resource.Group, Kind: kind.Kind}, p.cluster.Server) {
+				p.watch(kind)
+			}
+		}
+	}
+	for resource, watch := range p.watches {
+		for _, object := range watch.OwnedBy(p.key) {
+			if p.inventory[object.Key] == nil && object.Owner == p.owner {
+				p.inventory[object.Key] = &inventory.Entry{Version: resource.Version, Recovered: true, Hook: object.HookRun != ""}
+			}
+		}
+	}
+	return nil
+}
+
+func (p *pass) leftoverFacts(c *comparison, s *slot) plan.Leftover {
+	entry := p.inventory[s.key]
+	facts := plan.Leftover{Key: s.key, Marked: p.owns(s), Proven: !entry.Recovered && entry.Is(s.live.UID), Shown: entry.Hold}
+	var err error
+	if facts.Options, err = option.Read(s.live.Annotations, c.options); err != nil {
+		facts.Spared = fmt.Sprintf("its live %s", err)
+	} else if err := p.policy.PermitObject(p.cluster.Identity(), s.key.GroupKind(), s.key.Namespace, s.key.Name); err != nil {
+		facts.Spared = err.Error()
+	} else {
+		facts.Spared = p.spared(s.live)
+	}
+	// The stricter of the object's protection and the whole sync's holds.
+	facts.Options.Prune = option.Stricter(facts.Options.Prune, c.options.Prune)
+	facts.Options.Delete = option.Stricter(facts.Options.Delete, c.options.Delete)
+	return facts
+}
+
+// spared says why an object must outlive its manifest, if it must.
+func (p *pass) spared(object *live.Object) string {
+	if reason := p.ownBranch(object); reason != "" {
+		return reason
+	}
+	needer, inside := p.claims.needer(p.key, p.cluster.Server, object.Key)
+	if needer.Name == "" {
+		return ""
+	}
+	p.waiters.add(needer, p.key)
+	if inside {
+		return "it holds objects that " + needer.String() + " wants"
+	}
+	return needer.String() + " wants it"
+}
+
+// judge gives a verdict on each leftover whose deletion was asked for, now or when it was shown for approval.
+func (p *pass) judge(ctx context.Context, c *comparison) error {
+	var asked []*leftover
+	for _, l := range c.leftovers {
+		l.judged = c.prune && (c.only == nil || c.only(l.key)) || l.facts.Shown != ""
+		if l.judged && !l.live.Terminating {
+			asked = append(asked, l)
+		}
+	}
+	circumstances := p.circumstances(c)
+	rule := func() bool {
+		facts := make([]plan.Leftover, len(asked))
+		for i, l := range asked {
+			facts[i] = l.facts
+		}
+		for i, verdict := range plan.Judge(facts, circumstances) {
+			asked[i].verdict = verdict
+		}
+		return slices.ContainsFunc(asked, func(l *leftover) bool { return l.verdict.Keep == "" })
+	}
+	var broken []string
+	// The rest of the facts cost requests, and matter only if something may go.
+	if rule() {
+		var err error
+		if broken, c.unsettled, err = p.siblings(ctx); err != nil {
+			return err
+		}
+		circumstances.RenderBroke = len(broken) > 0 && !c.cascade
+		err = each(asked, func(l *leftover) (err error) {
+			l.facts = p.leftoverFacts(c, l.slot) // claims may have come in since the first look
+			l.facts.HoldsData, err = p.holdsData(ctx, l.slot)
+			return err
+		})
+		if err != nil {
+			return err
+		}
+		rule()
+	}
+	if c.unsettled == nil && !c.dryRun && (c.isCurrent || c.prune) {
+		p.showHeld(c, broken)
+	}
+	return nil
+}
+
+func (p *pass) circumstances(c *comparison) plan.Circumstances {
+	circumstances := plan.Circumstances{
+		Cascade:  c.cascade,
+		ByPerson: c.cascade && !p.sync.Spec.GuardDeletion,
+		Deployed: p.deployedCount(),
+		Emptied:  c.automated && c.prune && len(c.objects) == 0 && !p.automation().allowEmpty,
+		Approved: plan.Approved(p.sync.Annotations[v1alpha1.DeletionApprovedAnnotation], p.status.HeldDeletions),
+	}
+	if operation := p.running(); operation != nil && operation.ObjectsBefore > 0 {
+		circumstances.Deployed = min(circumstances.Deployed, int(operation.ObjectsBefore))
+	}
+	if guards := p.policy.Spec.Guards; guards != nil && guards.Prune != nil {
+		circumstances.Guard = *guards.Prune
+	}
+	return circumstances
+}
+
+func (p *pass) deployedCount() int {
+	count := 0
+	for _, entry := range p.inventory {
+		if !entry.Hook && (entry.UID != "" || entry.Recovered) {
+			count++
+		}
+	}
+	return count
+}
+
+// showHeld records which deletions wait for approval. When the list grows, earlier approvals lapse.
+func (p *pass) showHeld(c *comparison, broken []string) {
+	grew, count := false, int32(0)
+	for _, l := range c.leftovers {
+		entry := p.inventory[l.key]
+		if !l.verdict.Released {
+			grew = grew || entry.Hold == "" && l.verdict.Hold != ""
+			entry.Hold = l.verdict.Hold
+		}
+		if entry.Hold != "" {
+			count++
+		}
+	}
+	if count == 0 {
+		p.status.HeldDeletions = nil
+		return
+	}
+	if grew || p.status.HeldDeletions == nil {
+		p.status.HeldDeletions = &v1alpha1.HeldDeletions{Since: p.now(), SpentApproval: p.sync.Annotations[v1alpha1.DeletionApprovedAnnotation]}
+	}
+	p.status.HeldDeletions.Count, p.status.HeldDeletions.BrokenRenders = count, broken
+}
+
+var volumeClaims = corev1.SchemeGroupVersion.WithResource("persistentvolumeclaims")
+
+// holdsData reports whether an object is a volume, or would take volumes or custom objects along.
+func (p *pass) holdsData(ctx context.Context, s *slot) (bool, error) {
+	switch s.key.GroupKind() {
+	case schema.GroupKind{Kind: "PersistentVolumeClaim"}, schema.GroupKind{Kind: "PersistentVolume"}:
+		return true, nil
+	case inventory.NamespaceKind:
+		return p.anyExist(ctx, s, volumeClaims, s.key.Name)
+	case inventory.CRDKind:
+		if err := p.read(ctx, s); err != nil || s.whole == nil {
+			return false, cmp.Or(err, apply.ErrStale)
+		}
+		group, _, _ := unstructured.NestedString(s.whole.Object, "spec", "group")
+		kind, _, _ := unstructured.NestedString(s.whole.Object, "spec", "names", "kind")
+		mapping, err := p.cluster.MappingInAnyVersion(ctx, schema.GroupVersionKind{Group: group, Version: "v1", Kind: kind})
+		if err != nil {
+			// A CRD that serves no version may still store objects.
+			return true, ignoreNotServed(err)
+		}
+		return p.anyExist(ctx, s, mapping.Resource, "")
+	default:
+		return false, nil
+	}
+}
+
+func (p *pass) anyExist(ctx context.Context, holder *slot, resource schema.GroupVersionResource, namespace string) (bool, error) {
+	list, err := p.cluster.Metadata.Resource(resource).Namespace(namespace).List(ctx, metav1.ListOptions{Limit: 1})
+	if err != nil {
+		return false, fmt.Errorf("looking for %s that would go with %s: %w", resource.Resource, holder.key, err)
+	}
+	return len(list.Items) > 0, nil
+}
+
+func ignoreNotServed(err error) error {
+	if errors.Is(err, cluster.ErrNotServed) {
+		return nil
+	}
+	return err
+}

@@ -1,0 +1,127 @@
+package engine
+
+import (
+	"hash/maphash"
+	"maps"
+	"slices"
+	"sync"
+	"time"
+
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/hawser-cd/hawser/internal/sync/apply"
+	"github.com/hawser-cd/hawser/internal/sync/inventory"
+	"github.com/hawser-cd/hawser/internal/sync/live"
+)
+
+// freshFor is how long a read or a dry run stands in for a new one.
+const freshFor = 30 * time.Second
+
+// memory spares one Sync the requests whose answers it already has.
+type memory struct {
+	uid     types.UID
+	refresh string
+
+	mu sync.Mutex
+	// reads holds the objects that no watch sees: the missing and the unlabelled.
+	reads map[inventory.Key]rememberedRead
+	// checks holds the dry runs of the objects that differ.
+	checks map[inventory.Key]rememberedCheck
+}
+
+type rememberedRead struct {
+	object *live.Object
+	at     time.Time
+}
+
+type rememberedCheck struct {
+	// subject digests the manifest, its options and the live object.
+	subject   string
+	diff      apply.Diff
+	rejection error
+	at        time.Time
+}
+
+// memoryOf returns the memory of a Sync. A refresh empties it.
+func (e *Engine) memoryOf(name types.NamespacedName, uid types.UID, refresh string) *memory {
+	if known, ok := e.memories.Load(name); ok && known.(*memory).uid == uid && known.(*memory).refresh == refresh {
+		return known.(*memory)
+	}
+	empty := &memory{uid: uid, refresh: refresh, reads: map[inventory.Key]rememberedRead{}, checks: map[inventory.Key]rememberedCheck{}}
+	e.memories.Store(name, empty)
+	return empty
+}
+
+func (m *memory) read(key inventory.Key, now time.Time) (*live.Object, bool) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	read, known := m.reads[key]
+	return read.object, known && now.Sub(read.at) < freshFor
+}
+
+func (m *memory) keepRead(key inventory.Key, object *live.Object, now time.Time) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if object != nil && object.Labelled {
+		delete(m.reads, key)
+		return
+	}
+	m.reads[key] = rememberedRead{object: object, at: now}
+}
+
+func (m *memory) check(key inventory.Key, subject string) (rememberedCheck, bool) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	check := m.checks[key]
+	return check, check.subject == subject
+}
+
+func (m *memory) keepCheck(key inventory.Key, check rememberedCheck) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.checks[key] = check
+}
+
+// retain forgets the objects for which keep is false.
+func (m *memory) retain(keep func(inventory.Key) bool) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	maps.DeleteFunc(m.reads, func(key inventory.Key, _ rememberedRead) bool { return !keep(key) })
+	maps.DeleteFunc(m.checks, func(key inventory.Key, _ rememberedCheck) bool { return !keep(key) })
+}
+
+// waiters holds who waits for a change of whom. A waiter is woken once, and signs up again if it must.
+type waiters struct {
+	mu     sync.Mutex
+	byName map[types.NamespacedName][]types.NamespacedName
+}
+
+func (w *waiters) add(name, waiter types.NamespacedName) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if w.byName == nil {
+		w.byName = map[types.NamespacedName][]types.NamespacedName{}
+	}
+	if !slices.Contains(w.byName[name], waiter) {
+		w.byName[name] = append(w.byName[name], waiter)
+	}
+}
+
+func (w *waiters) take(name types.NamespacedName) []types.NamespacedName {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	waiting := w.byName[name]
+	delete(w.byName, name)
+	return waiting
+}
+
+// objectLocks keep two Syncs from writing one object at once, so that the second sees the first's mark.
+type objectLocks [1024]sync.Mutex
+
+var lockSeed = maphash.MakeSeed()
+
+func (l *objectLocks) lock(key inventory.Key) (unlock func()) {
+	mutex := &l[maphash.Comparable(lockSeed, key)%uint64(len(l))]
+	mutex.Lock()
+	return mutex.Unlock
+}

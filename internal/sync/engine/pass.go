@@ -1,0 +1,252 @@
+package engine
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/utils/ptr"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/hawser-cd/hawser/api/v1alpha1"
+	"github.com/hawser-cd/hawser/internal/chain"
+	"github.com/hawser-cd/hawser/internal/cluster"
+	"github.com/hawser-cd/hawser/internal/fault"
+	"github.com/hawser-cd/hawser/internal/project"
+	"github.com/hawser-cd/hawser/internal/sync/ignore"
+	"github.com/hawser-cd/hawser/internal/sync/inventory"
+	"github.com/hawser-cd/hawser/internal/sync/live"
+	"github.com/hawser-cd/hawser/internal/sync/option"
+	"github.com/hawser-cd/hawser/internal/sync/plan"
+)
+
+// pass is one reconcile of one Sync.
+type pass struct {
+	*Engine
+	sync    *v1alpha1.Sync
+	status  *v1alpha1.SyncStatus
+	key     types.NamespacedName
+	journal Journal
+	chain   chain.Reader
+	memory  *memory
+	after   time.Duration
+
+	// Set by connect.
+	config    *config
+	cluster   *cluster.Cluster
+	owner     inventory.Owner
+	inventory inventory.Inventory
+	// unrecorded says that the inventory holds an object which the saved status does not.
+	unrecorded bool
+	slots      map[slotKey]*slot
+	watches    map[schema.GroupVersionResource]*live.Watch
+
+	// Set by admit.
+	policy  *project.Policy
+	options option.Options
+	ignore  *ignore.Rules
+
+	// Set by readChain.
+	render *v1alpha1.Render
+	heads  chain.Heads
+
+	// current compares the cluster with what should be in it now. It is nil if unavailable says why.
+	current     *comparison
+	unavailable error
+	// blocked says why an operation that is due does not start or go on.
+	blocked error
+}
+
+func (e *Engine) newPass(sync *v1alpha1.Sync, journal Journal) *pass {
+	key := client.ObjectKeyFromObject(sync)
+	return &pass{
+		Engine: e, sync: sync, status: &sync.Status, key: key, journal: journal,
+		chain:     chain.Reader{Cache: e.Cache},
+		memory:    e.memoryOf(key, sync.UID, sync.Annotations[v1alpha1.RefreshRequestAnnotation]),
+		inventory: inventory.Decode(sync.Status.Inventory),
+		slots:     map[slotKey]*slot{},
+		watches:   map[schema.GroupVersionResource]*live.Watch{},
+	}
+}
+
+// converge is the reconcile of a Sync that is not being deleted.
+func (p *pass) converge(ctx context.Context) error {
+	defer p.settleClaim()
+	if p.unavailable = p.prepare(ctx); p.unavailable != nil {
+		return p.endWithoutAdmission(ctx)
+	}
+	p.compareCurrent(ctx)
+	if err := p.continueOperation(ctx); err != nil {
+		return err
+	}
+	if p.running() != nil {
+		return nil
+	}
+	if err := p.startOperation(ctx); err != nil {
+		return err
+	}
+	if p.running() != nil {
+		return p.continueOperation(ctx)
+	}
+	return p.tidyHooks(ctx)
+}
+
+func (p *pass) prepare(ctx context.Context) error {
+	if err := p.readChain(ctx); err != nil {
+		return err
+	}
+	if err := p.connect(ctx); err != nil {
+		return err
+	}
+	return p.admit(ctx)
+}
+
+// endWithoutAdmission gives an answer to those who asked something of a Sync that may not act.
+func (p *pass) endWithoutAdmission(ctx context.Context) error {
+	if operation := p.running(); operation != nil && p.cluster != nil && p.sync.Spec.Terminate == operation.Number {
+		return p.terminate(ctx, "terminated on request")
+	}
+	if request := p.pendingRequest(); request != nil && p.running() == nil && fault.Is(p.unavailable, fault.Stalling) {
+		p.refuseRequest(request, p.unavailable)
+	}
+	return nil
+}
+
+func (p *pass) readChain(ctx context.Context) (err error) {
+	if p.render, err = p.chain.Render(ctx, p.sync); err != nil || p.render == nil {
+		return err
+	}
+	sources, err := p.chain.Sources(ctx, p.render)
+	p.heads = chain.HeadsOf(sources)
+	return err
+}
+
+// connect finds the cluster: that of the inventory for a deletion, whatever the spec says by then.
+func (p *pass) connect(ctx context.Context) (err error) {
+	if p.config, err = p.configs.get(ctx, p.Settings); err != nil {
+		return err
+	}
+	p.owner = inventory.Owner{Installation: p.config.installation, Sync: p.key}
+	destination := p.sync.Spec.Destination
+	if p.sync.DeletionTimestamp != nil && p.status.Inventory != nil {
+		destination = v1alpha1.ApplicationDestination{Server: p.status.Inventory.Server}
+	}
+	p.cluster, err = p.Clusters.Get(ctx, destination)
+	return err
+}
+
+// admit checks the spec, and the destination against the project.
+func (p *pass) admit(ctx context.Context) (err error) {
+	spec := &p.sync.Spec
+	if p.policy, err = p.Projects.For(ctx, p.sync.Namespace, spec.Project); err != nil {
+		return err
+	}
+	if err := p.policy.PermitDestination(p.cluster.Identity(), spec.Destination.Namespace); err != nil {
+		return err
+	}
+	if p.options, err = option.Parse(p.syncPolicy().SyncOptions); err != nil {
+		return fault.Stall(v1alpha1.ReasonInvalidSpec, "spec.syncPolicy.syncOptions: %w", err)
+	}
+	if _, err := plan.RetryBackoff(ptr.Deref(p.syncPolicy().Retry, v1alpha1.RetryStrategy{}).Backoff); err != nil {
+		return fault.Stall(v1alpha1.ReasonInvalidSpec, "spec.syncPolicy.%w", err)
+	}
+	p.ignore, err = p.config.ignore.With(spec.IgnoreDifferences)
+	return err
+}
+
+// compareCurrent compares the cluster with the Render's manifests, or with those of a rollback.
+func (p *pass) compareCurrent(ctx context.Context) {
+	p.current = nil
+	fence := chain.Fence(p.sync, p.render)
+	if rollback := p.status.Rollback; rollback != nil {
+		moved := rollback.Recipe.Destination != p.sync.Spec.Destination
+		if moved || !p.automation().on || fence == nil && p.render.Status.ManifestDigest != rollback.From {
+			p.status.Rollback = nil
+		}
+	}
+	recipe := p.currentRecipe()
+	if p.status.Rollback == nil && fence != nil {
+		p.unavailable = fence
+		return
+	}
+	p.current, p.unavailable = p.compare(ctx, goal{
+		recipe: recipe, namespace: p.sync.Spec.Destination.Namespace, options: p.options,
+		prune: p.automation().prune, automated: true, isCurrent: true,
+	})
+}
+
+func (p *pass) currentRecipe() *v1alpha1.Recipe {
+	switch {
+	case p.status.Rollback != nil:
+		return &p.status.Rollback.Recipe
+	case p.render != nil:
+		return p.render.Status.Recipe
+	default:
+		return nil
+	}
+}
+
+// checkpoint saves the status, before an act that must be on record.
+func (p *pass) checkpoint(ctx context.Context) error {
+	_ = p.report(nil)
+	if err := p.journal.Save(ctx); err != nil {
+		return err
+	}
+	p.unrecorded = false
+	return nil
+}
+
+// again asks for another reconcile within a time.
+func (p *pass) again(within time.Duration) {
+	within = max(within, time.Millisecond)
+	p.after = min(cmp.Or(p.after, within), within)
+}
+
+// now has whole seconds, as a stored time does.
+func (p *pass) now() metav1.Time { return metav1.NewTime(p.Now().Truncate(time.Second)) }
+
+// running returns the operation that has not completed, if there is one.
+func (p *pass) running() *v1alpha1.OperationStatus {
+	if operation := p.status.Operation; operation != nil && !operation.Phase.Completed() {
+		return operation
+	}
+	return nil
+}
+
+func (p *pass) syncPolicy() v1alpha1.SyncPolicy {
+	return ptr.Deref(p.sync.Spec.SyncPolicy, v1alpha1.SyncPolicy{})
+}
+
+type automation struct {
+	on, prune, selfHeal, allowEmpty bool
+}
+
+func (p *pass) automation() automation {
+	automated := p.syncPolicy().Automated
+	if automated == nil || !ptr.Deref(automated.Enabled, true) {
+		return automation{}
+	}
+	return automation{
+		on:         true,
+		prune:      ptr.Deref(automated.Prune, false),
+		selfHeal:   ptr.Deref(automated.SelfHeal, false),
+		allowEmpty: ptr.Deref(automated.AllowEmpty, false),
+	}
+}
+
+// policyDigest covers the parts of the spec that decide what a sync writes, and how hard it tries.
+func (p *pass) policyDigest() string {
+	policy := p.syncPolicy()
+	policy.Automated = nil
+	encoded, _ := json.Marshal(v1alpha1.SyncSettings{ // plain data always encodes
+		Project:           v1alpha1.ProjectOrDefault(p.sync.Spec.Project),
+		Destination:       p.sync.Spec.Destination,
+		SyncPolicy:        &policy,
+		IgnoreDifferences: p.sync.Spec.IgnoreDifferences,
+	})
+	return inventory.Digest(string(encoded))
+}

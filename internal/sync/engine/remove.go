@@ -1,0 +1,141 @@
+package engine
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/hawser-cd/hawser/api/v1alpha1"
+	"github.com/hawser-cd/hawser/internal/fault"
+	"github.com/hawser-cd/hawser/internal/status"
+	"github.com/hawser-cd/hawser/internal/sync/apply"
+	"github.com/hawser-cd/hawser/internal/sync/plan"
+)
+
+const (
+	maxResults       = 200
+	maxObjectMessage = 400
+)
+
+// remove deletes the leftovers of a step.
+func (r *run) remove(ctx context.Context, step plan.Step) error {
+	if len(step.Remove) > 0 && r.c.unsettled != nil {
+		return r.c.unsettled
+	}
+	held := false
+	for _, tier := range step.Remove {
+		var due []*leftover
+		for _, key := range tier {
+			l := r.removals[key]
+			if held = held || !l.due(); l.due() && !l.live.Terminating {
+				due = append(due, l)
+			}
+		}
+		if err := each(due, func(l *leftover) error { return r.prune(ctx, l) }); err != nil {
+			return err
+		}
+	}
+	if held {
+		return fault.Wait(v1alpha1.ReasonDeletionHeld, "waiting in %s for the approval of held deletions", stepName(step.Position))
+	}
+	return nil
+}
+
+func (r *run) prune(ctx context.Context, l *leftover) error {
+	defer r.locks.lock(l.key)()
+	if r.spared(l.live) != "" {
+		return apply.ErrStale
+	}
+	propagation := l.facts.Options.Propagation
+	if r.c.cascade {
+		propagation = metav1.DeletionPropagation(r.sync.Spec.DeletionPolicy)
+	}
+	// A child must know that no person deleted it, so that its own cascade is guarded.
+	if r.isChild(l.key) && (!r.c.cascade || r.sync.Spec.GuardDeletion) {
+		err := r.amend(ctx, l.slot, func(whole *unstructured.Unstructured) (*unstructured.Unstructured, error) {
+			return apply.Annotate(ctx, l.client, whole, v1alpha1.DeletedByAnnotation, r.key.String())
+		})
+		if err != nil {
+			return err
+		}
+	}
+	if err := r.delete(ctx, l.slot, propagation); err != nil {
+		return err
+	}
+	// Its approval is used, and it no longer counts as applied should the manifests bring it back.
+	entry := r.inventory[l.key]
+	entry.Hold, entry.State, entry.UID = "", "", ""
+	r.result(l.slot, v1alpha1.ResultPruned, "deleted")
+	return nil
+}
+
+// delete deletes the object in a slot, if it is still the one that was judged.
+func (p *pass) delete(ctx context.Context, s *slot, propagation metav1.DeletionPropagation) error {
+	return p.amend(ctx, s, func(whole *unstructured.Unstructured) (*unstructured.Unstructured, error) {
+		if err := apply.Delete(ctx, s.client, whole, propagation); err != nil {
+			return nil, err
+		}
+		err := p.read(ctx, s)
+		return s.whole, err
+	})
+}
+
+// amend reads an object anew, and changes it only if it has the UID, owner and protections that the pass saw.
+func (p *pass) amend(ctx context.Context, s *slot, change func(*unstructured.Unstructured) (*unstructured.Unstructured, error)) error {
+	seen := s.live
+	for attempt := 1; seen != nil; attempt++ {
+		if err := p.read(ctx, s); err != nil || s.live == nil {
+			return err
+		}
+		if s.live.UID != seen.UID || s.live.Owner != seen.Owner || !maps.Equal(s.live.Annotations, seen.Annotations) {
+			return apply.ErrStale
+		}
+		changed, err := change(s.whole)
+		switch {
+		case err == nil:
+			p.observe(s, changed)
+			return nil
+		case apierrors.IsNotFound(err):
+			p.observe(s, nil)
+			return nil
+		case apply.IsRejection(err):
+			return fault.Stall(v1alpha1.ReasonSyncFailed, "%s: %s", s.key, err)
+		case !isStale(err) || attempt == staleRereads:
+			return fmt.Errorf("%s: %w", s.key, err)
+		}
+	}
+	return nil
+}
+
+// result notes what the operation did to an object. A full list makes room only for problems.
+func (r *run) result(s *slot, code v1alpha1.ResultCode, message string) {
+	result := v1alpha1.ResourceResult{
+		ObjectReference: s.key.Reference(s.version), Status: code, SyncPhase: v1alpha1.PhaseSync,
+		Message: status.Cut(r.Redactor.Text(message), maxObjectMessage),
+	}
+	if r.operation.Step != nil && r.operation.Step.Phase != v1alpha1.PhasePruneLast && code != v1alpha1.ResultPruneSkipped {
+		result.SyncPhase = r.operation.Step.Phase
+	}
+	if code == v1alpha1.ResultSynced && s.live != nil {
+		result.Images = s.live.Images
+	}
+	r.resultsMu.Lock()
+	defer r.resultsMu.Unlock()
+	results := r.operation.Results
+	place := slices.IndexFunc(results, func(known v1alpha1.ResourceResult) bool { return known.ObjectReference == result.ObjectReference })
+	if place < 0 && len(results) < maxResults {
+		r.operation.Results = append(results, result)
+		return
+	}
+	if place < 0 && code == v1alpha1.ResultSyncFailed {
+		place = slices.IndexFunc(results, func(known v1alpha1.ResourceResult) bool { return known.Status != code })
+	}
+	if place >= 0 {
+		results[place] = result
+	}
+}

@@ -1,0 +1,88 @@
+package engine
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/hawser-cd/hawser/api/v1alpha1"
+	"github.com/hawser-cd/hawser/internal/sync/inventory"
+	"github.com/hawser-cd/hawser/internal/sync/plan"
+)
+
+// repairBatch keeps the list of a repair's objects, which is in the status, short. The next repair takes the rest.
+const repairBatch = 200
+
+// startRepair opens an operation on the objects that drifted or may now be pruned, but for those
+// that were repaired too often to be due.
+func (p *pass) startRepair() {
+	asked := &v1alpha1.SyncOperation{}
+	repairs := slices.DeleteFunc(slices.Clone(p.status.Repairs), p.isForgotten)
+	take := func(s *slot, cause string) bool {
+		place := slices.IndexFunc(repairs, func(repair v1alpha1.Repair) bool { return inventory.KeyOf(repair.ObjectReference) == s.key })
+		if len(asked.Resources) == repairBatch {
+			return false
+		}
+		if place < 0 {
+			place, repairs = len(repairs), append(repairs, v1alpha1.Repair{ObjectReference: s.key.Reference("")})
+		}
+		repair := &repairs[place]
+		if wait := plan.NextRepair(*repair).Sub(p.Now()); wait > 0 {
+			p.again(wait)
+			return false
+		}
+		repair.Count, repair.LastAt, repair.Cause = repair.Count+1, p.now(), cause
+		asked.SelfHealAttemptsCount = max(asked.SelfHealAttemptsCount, int64(repair.Count))
+		asked.Resources = append(asked.Resources, v1alpha1.SyncOperationResource{
+			Group: s.key.Group, Kind: s.key.Kind, Namespace: s.key.Namespace, Name: s.key.Name,
+		})
+		return true
+	}
+	for _, w := range p.current.objects {
+		if w.differs() && p.automation().on && (p.automation().selfHeal || p.unapplied(w)) {
+			take(w.slot, p.driftCause(w))
+		}
+	}
+	for _, l := range p.current.leftovers {
+		if l.due() && !l.live.Terminating && take(l.slot, "") {
+			asked.Prune = true
+		}
+	}
+	if len(asked.Resources) == 0 {
+		return
+	}
+	// The longest fights are the ones to remember.
+	slices.SortStableFunc(repairs, func(a, b v1alpha1.Repair) int { return int(b.Count - a.Count) })
+	p.status.Repairs = repairs[:min(len(repairs), repairBatch)]
+	p.open(v1alpha1.OperationRepair, v1alpha1.Operation{Sync: asked, InitiatedBy: v1alpha1.OperationInitiator{Automated: true}},
+		p.current.recipe, p.current.set)
+}
+
+// driftCause says who made an object differ, if anyone did.
+func (p *pass) driftCause(w *wanted) string {
+	switch {
+	case p.unapplied(w) || w.rejection != nil:
+		return ""
+	case w.live == nil || w.live.Terminating:
+		return "something deletes it"
+	case w.diff.Rivals != "":
+		return w.diff.Rivals
+	default:
+		return "something removes or rewrites " + changedFields(w.diff.Changed)
+	}
+}
+
+func (p *pass) isForgotten(repair v1alpha1.Repair) bool {
+	return p.Now().After(plan.RepairForgotten(repair))
+}
+
+// fights describes the objects that another writer keeps changing.
+func (p *pass) fights() []string {
+	var fights []string
+	for _, repair := range p.status.Repairs {
+		if repair.Count >= plan.FightThreshold && repair.Cause != "" && !p.isForgotten(repair) {
+			fights = append(fights, fmt.Sprintf("%s was repaired %d times in a row: %s", inventory.KeyOf(repair.ObjectReference), repair.Count, repair.Cause))
+			p.again(plan.RepairForgotten(repair).Sub(p.Now()))
+		}
+	}
+	return fights
+}

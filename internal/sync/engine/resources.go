@@ -1,0 +1,194 @@
+package engine
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"github.com/hawser-cd/hawser/api/v1alpha1"
+	"github.com/hawser-cd/hawser/internal/health"
+	"github.com/hawser-cd/hawser/internal/status"
+	"github.com/hawser-cd/hawser/internal/sync/apply"
+	"github.com/hawser-cd/hawser/internal/sync/inventory"
+)
+
+const (
+	maxResources = 300
+	maxSummary   = 50
+	// listed is how many items a message names before it counts the rest.
+	listed = 5
+)
+
+// tally is what the objects of a comparison add up to.
+type tally struct {
+	resources []v1alpha1.ResourceStatus
+	summary   v1alpha1.ApplicationSummary
+	health    health.Result
+	// differing names the wanted objects that a sync would write, and refusals those of other owners.
+	differing, refusals []string
+	// extraneous counts the leftovers that make the Sync OutOfSync.
+	extraneous int
+}
+
+func (p *pass) tally(c *comparison) tally {
+	t := tally{health: health.Result{Status: v1alpha1.HealthHealthy}}
+	anyLive := false
+	for _, w := range c.objects {
+		resource := v1alpha1.ResourceStatus{ObjectReference: w.key.Reference(w.version), Status: v1alpha1.Synced, SyncWave: w.options.Wave}
+		if !w.inSync {
+			resource.Status, resource.Message = v1alpha1.OutOfSync, c.differenceMessage(w)
+		}
+		switch {
+		case w.refusal != "":
+			t.refusals = append(t.refusals, w.refusal)
+		case !w.inSync:
+			t.differing = append(t.differing, w.key.String())
+		}
+		if w.live == nil {
+			resource.Health = &v1alpha1.HealthStatus{Status: v1alpha1.HealthMissing}
+		} else {
+			anyLive = true
+			resource.Health = p.tallyLive(c, w, &t)
+		}
+		t.resources = append(t.resources, resource)
+	}
+	if !anyLive && len(c.objects) > 0 {
+		t.health = health.Result{Status: v1alpha1.HealthMissing, Message: "none of the objects exists"}
+	}
+	for _, l := range c.leftovers {
+		if l.live == nil {
+			continue
+		}
+		if !l.facts.Options.IgnoreExtraneous {
+			t.extraneous++
+		}
+		t.resources = append(t.resources, v1alpha1.ResourceStatus{
+			ObjectReference: l.key.Reference(l.version), Status: v1alpha1.OutOfSync, SyncWave: l.facts.Options.Wave,
+			Message: p.leftoverMessage(l), RequiresPruning: true, RequiresDeletionConfirmation: l.verdict.Hold != "",
+		})
+	}
+	for _, hook := range c.hooks {
+		if entry := p.inventory[hook.key]; entry != nil && entry.UID != "" {
+			t.resources = append(t.resources, v1alpha1.ResourceStatus{ObjectReference: hook.key.Reference(hook.version), Hook: true, SyncWave: hook.options.Wave})
+		}
+	}
+	t.summary.Images, t.summary.ExternalURLs = distinct(t.summary.Images), distinct(t.summary.ExternalURLs)
+	return t
+}
+
+// tallyLive adds a live object to the summary and the health, and returns its own health.
+func (p *pass) tallyLive(c *comparison, w *wanted, t *tally) *v1alpha1.HealthStatus {
+	t.summary.Images = append(t.summary.Images, w.live.Images...)
+	t.summary.ExternalURLs = append(t.summary.ExternalURLs, w.live.URLs...)
+	t.summary.IsAppOfApps = t.summary.IsAppOfApps || p.isChild(w.key)
+	result := w.live.Health
+	// The health of the Sync itself would feed on itself.
+	if result.Status == "" || p.isSelf(w.key) {
+		return nil
+	}
+	if result.Status == v1alpha1.HealthHealthy {
+		return &v1alpha1.HealthStatus{Status: result.Status}
+	}
+	result.Message = status.Cut(p.Redactor.Text(c.secrets().Text(result.Message)), maxObjectMessage)
+	if w.live.Annotations[v1alpha1.IgnoreHealthcheckAnnotation] != "true" && health.Worse(result.Status, t.health.Status) {
+		t.health = health.Result{Status: result.Status, Message: fmt.Sprintf("%s is %s: %s", w.key, result.Status, cmp.Or(result.Message, "no reason given"))}
+	}
+	return &v1alpha1.HealthStatus{Status: result.Status, Message: result.Message}
+}
+
+// capped returns the resources in order, less the least troubled if there are too many.
+func (p *pass) capped(resources []v1alpha1.ResourceStatus) []v1alpha1.ResourceStatus {
+	byKey := func(a, b v1alpha1.ResourceStatus) int {
+		return inventory.KeyOf(a.ObjectReference).Compare(inventory.KeyOf(b.ObjectReference))
+	}
+	slices.SortFunc(resources, func(a, b v1alpha1.ResourceStatus) int {
+		if len(resources) > maxResources {
+			return cmp.Or(cmp.Compare(trouble(b), trouble(a)), byKey(a, b))
+		}
+		return byKey(a, b)
+	})
+	resources = resources[:min(len(resources), maxResources)]
+	for i := range resources {
+		resources[i].Message = status.Cut(p.Redactor.Text(resources[i].Message), maxObjectMessage)
+	}
+	return resources
+}
+
+func trouble(resource v1alpha1.ResourceStatus) int {
+	unhealthy := resource.Health != nil && resource.Health.Status != v1alpha1.HealthHealthy
+	switch {
+	case resource.RequiresDeletionConfirmation:
+		return 4
+	case unhealthy && resource.Health.Status != v1alpha1.HealthMissing:
+		return 3
+	case resource.Status == v1alpha1.OutOfSync && !unhealthy:
+		return 2
+	case unhealthy:
+		return 1
+	default:
+		return 0
+	}
+}
+
+func (c *comparison) differenceMessage(w *wanted) string {
+	switch {
+	case w.refusal != "":
+		return w.refusal
+	case w.rejection != nil:
+		return c.describe(w, w.rejection).Error()
+	case w.live == nil:
+		return ""
+	case w.live.Terminating:
+		return "it is being deleted"
+	default:
+		return diffMessage(w.diff)
+	}
+}
+
+func diffMessage(diff apply.Diff) string {
+	message := changedFields(diff.Changed)
+	if len(diff.Removed) > 0 {
+		// First, since a long message loses its end.
+		message = "adoption removes " + changedFields(diff.Removed) + "; all changes: " + message
+	}
+	return message
+}
+
+func changedFields(paths []string) string { return status.List(paths, listed, ", ") }
+
+var holdMessages = map[v1alpha1.HoldReason]string{
+	v1alpha1.HoldConfirm:      "its deletion needs confirmation",
+	v1alpha1.HoldMassDeletion: "too large a share of the objects would go",
+	v1alpha1.HoldEmpty:        "the manifests are empty, and allowEmpty is off",
+	v1alpha1.HoldData:         "data would go with it",
+	v1alpha1.HoldUnproven:     "it carries the owner mark, but this Sync did not apply it",
+	v1alpha1.HoldBrokenRender: "it may have moved to a Render that broke on the same commit",
+}
+
+func (p *pass) leftoverMessage(l *leftover) string {
+	switch {
+	case l.live.Terminating:
+		return "it is being deleted"
+	case l.verdict.Keep != "":
+		return "kept: " + l.verdict.Keep
+	case l.verdict.Hold != "":
+		return "held: " + holdMessages[l.verdict.Hold]
+	case l.judged:
+		return "it is due to be pruned"
+	default:
+		return "it left the manifests; a sync with prune deletes it"
+	}
+}
+
+func distinct(texts []string) []string {
+	slices.Sort(texts)
+	texts = slices.Compact(texts)
+	return texts[:min(len(texts), maxSummary)]
+}
+
+func counted(count int, noun string) string {
+	if count != 1 {
+		noun += "s"
+	}
+	return fmt.Sprintf("%d %s", count, noun)
+}
