@@ -42,12 +42,17 @@ type Watch struct {
 	broken bool
 }
 
-func startWatch(ctx context.Context, client dynamic.ResourceInterface, name string, rules *health.Rules, wake func(types.NamespacedName)) *Watch {
+func newWatch(rules *health.Rules, wake func(types.NamespacedName)) *Watch {
 	w := &Watch{
 		rules: rules, wake: wake, usable: make(chan struct{}),
 		objects: map[inventory.Key]*Object{}, byOwner: map[types.NamespacedName]map[inventory.Key]struct{}{},
 	}
 	w.open = sync.OnceFunc(func() { close(w.usable) })
+	return w
+}
+
+func startWatch(ctx context.Context, client dynamic.ResourceInterface, name string, rules *health.Rules, wake func(types.NamespacedName)) *Watch {
+	w := newWatch(rules, wake)
 	time.AfterFunc(firstListPatience, w.open)
 	ctx, w.stop = context.WithCancel(ctx)
 	source := &cache.ListWatch{

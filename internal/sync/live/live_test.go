@@ -1,0 +1,84 @@
+package live
+
+import (
+	"reflect"
+	"strings"
+	"testing"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/hawser-cd/hawser/internal/health"
+	"github.com/hawser-cd/hawser/internal/sync/inventory"
+)
+
+const service = `{"apiVersion":"v1","kind":"Service",
+"metadata":{"name":"web","namespace":"shop","uid":"u1","resourceVersion":"10",
+  "labels":{"hawser.dev/managed":"true"},"annotations":{"hawser.dev/owner":"i:ns/shop:/Service:shop/web","theirs":"1"},
+  "managedFields":[{"manager":"hawser","operation":"Apply","fieldsV1":{"f:spec":{"f:ports":{"k:{\"port\":80}":{".":{},"f:name":{}}},"f:type":{}}}}]},
+"spec":{"type":"ClusterIP","ports":[{"port":9,"name":"injected"},{"port":80,"name":"http"}]},"status":{"seen":1}}`
+
+var serviceKey = inventory.Key{Kind: "Service", Namespace: "shop", Name: "web"}
+
+func edited(t *testing.T, replacements ...string) *unstructured.Unstructured {
+	t.Helper()
+	object := &unstructured.Unstructured{}
+	if err := object.UnmarshalJSON([]byte(strings.NewReplacer(replacements...).Replace(service))); err != nil {
+		t.Fatal(err)
+	}
+	return object
+}
+
+func TestDigests(t *testing.T) {
+	before := Summarize(edited(t), &health.Rules{})
+	for name, test := range map[string]struct {
+		from, to       string
+		owned, content bool
+	}{
+		"the status":            {`"seen":1`, `"seen":2`, false, false},
+		"another's annotation":  {`"theirs":"1"`, `"theirs":"2"`, false, true},
+		"another's list item":   {`"injected"`, `"other"`, false, true},
+		"our field":             {`"ClusterIP"`, `"NodePort"`, true, true},
+		"our field in a list":   {`"http"`, `"web"`, true, true},
+		"a field taken from us": {`,"f:type":{}`, ``, true, false},
+	} {
+		after := Summarize(edited(t, test.from, test.to), &health.Rules{})
+		if owned, content := after.Owned != before.Owned, after.Content != before.Content; owned != test.owned || content != test.content {
+			t.Errorf("a change of %s moves Owned: %t and Content: %t, want %t and %t", name, owned, content, test.owned, test.content)
+		}
+	}
+}
+
+func TestWatchKeepsTheNewestState(t *testing.T) {
+	var woken []string
+	w := newWatch(&health.Rules{}, func(name types.NamespacedName) { woken = append(woken, name.Name) })
+	events := (*store)(w)
+	at := func(version string, replacements ...string) *unstructured.Unstructured {
+		return edited(t, append(replacements, `"10"`, `"`+version+`"`)...)
+	}
+	expect := func(what, version string, wakes ...string) {
+		t.Helper()
+		got := ""
+		if object, _ := w.Get(serviceKey); object != nil {
+			got = object.ResourceVersion
+		}
+		if got != version || !reflect.DeepEqual(woken, wakes) {
+			t.Errorf("after %s it holds version %q and woke %v, want %q and %v", what, got, woken, version, wakes)
+		}
+		woken = nil
+	}
+	_ = events.Replace(nil, "5")
+	w.Observe(at("20"))
+	expect("our own write", "20")
+	_ = events.Delete(at("9"))
+	_ = events.Add(at("10", "ClusterIP", "NodePort"))
+	expect("events from before it", "20")
+	_ = events.Update(at("20"))
+	expect("its echo", "20")
+	_ = events.Update(at("30", "ns/shop", "ns/mall"))
+	expect("a change of owner", "30", "shop", "mall")
+	_ = events.Replace(nil, "40")
+	expect("a list without it", "", "mall")
+	w.Observe(at("30"))
+	expect("a late answer", "")
+}
