@@ -2,15 +2,19 @@ package manager
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"path/filepath"
 
 	ctrl "sigs.k8s.io/controller-runtime"
 
+	"github.com/hawser-cd/hawser/internal/cluster"
 	"github.com/hawser-cd/hawser/internal/controller/appproject"
+	rendercontroller "github.com/hawser-cd/hawser/internal/controller/render"
 	sourcecontroller "github.com/hawser-cd/hawser/internal/controller/source"
 	"github.com/hawser-cd/hawser/internal/project"
 	"github.com/hawser-cd/hawser/internal/redact"
+	"github.com/hawser-cd/hawser/internal/render"
 	"github.com/hawser-cd/hawser/internal/server"
 	"github.com/hawser-cd/hawser/internal/settings"
 	"github.com/hawser-cd/hawser/internal/source"
@@ -24,6 +28,7 @@ var parts = []struct {
 }{
 	{"appproject", setupAppProject},
 	{"source", setupSource},
+	{"render", setupRender},
 	{"server", setupServer},
 }
 
@@ -35,6 +40,8 @@ type shared struct {
 	settings settings.Store
 	projects project.Reader
 	sources  *source.Store
+	clusters *cluster.Registry
+	renderer *render.Service
 }
 
 func newShared(manager ctrl.Manager, o *options, redactor *redact.Redactor) (*shared, error) {
@@ -51,10 +58,16 @@ func newShared(manager ctrl.Manager, o *options, redactor *redact.Redactor) (*sh
 	}); err != nil {
 		return nil, err
 	}
-	if err := manager.Add(s.sources); err != nil {
+	if s.clusters, err = cluster.NewRegistry(manager.GetConfig()); err != nil {
 		return nil, err
 	}
-	return s, nil
+	if s.renderer, err = render.New(render.Options{
+		Sources: s.sources, Projects: s.projects, Settings: s.settings, Destinations: render.DestinationsOf(s.clusters),
+		Flux: manager.GetAPIReader(), Folder: filepath.Join(o.storagePath, "renders"),
+	}); err != nil {
+		return nil, err
+	}
+	return s, errors.Join(manager.Add(s.sources), manager.Add(s.clusters), manager.Add(s.renderer))
 }
 
 func setupAppProject(_ context.Context, s *shared) error {
@@ -72,6 +85,17 @@ func setupSource(_ context.Context, s *shared) error {
 		Store:    s.sources,
 		Settings: s.settings,
 		Redactor: s.redactor,
+	}).SetupWithManager(s.manager)
+}
+
+func setupRender(_ context.Context, s *shared) error {
+	return (&rendercontroller.Reconciler{
+		Client:      s.manager.GetClient(),
+		Service:     s.renderer,
+		Projects:    s.projects,
+		Settings:    s.settings,
+		Redactor:    s.redactor,
+		OnAPIChange: s.clusters.OnAPIChange,
 	}).SetupWithManager(s.manager)
 }
 

@@ -38,6 +38,13 @@ type Destination interface {
 	Client(mapping cluster.Mapping, namespace string) dynamic.ResourceInterface
 }
 
+// DestinationsOf returns Options.Destinations for a registry.
+func DestinationsOf(clusters *cluster.Registry) func(context.Context, v1alpha1.ApplicationDestination) (Destination, error) {
+	return func(ctx context.Context, destination v1alpha1.ApplicationDestination) (Destination, error) {
+		return clusters.Get(ctx, destination)
+	}
+}
+
 // ChangedClusterInputs names what a recipe read from its destination that is no longer the same,
 // or that cannot be read now.
 func (s *Service) ChangedClusterInputs(ctx context.Context, recipe *v1alpha1.Recipe) []string {

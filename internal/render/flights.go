@@ -7,7 +7,6 @@ import (
 
 	"github.com/hawser-cd/hawser/api/v1alpha1"
 	"github.com/hawser-cd/hawser/internal/fault"
-	"github.com/hawser-cd/hawser/internal/project"
 )
 
 const (
@@ -34,7 +33,7 @@ type flight struct {
 // task tells one piece of work from another.
 type task struct {
 	request string
-	policy  *project.Policy
+	access  access
 }
 
 // flights holds one flight in each slot. A new task in a slot ends the one before it.

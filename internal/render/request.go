@@ -21,10 +21,17 @@ const digestPrefix = "sha256:"
 
 var refName = regexp.MustCompile(`^[A-Za-z0-9_-]+$`)
 
+// access is one version of what a recipe may read.
+type access struct {
+	policy *project.Policy
+	// grants changes with the credentials and signing keys of the sources.
+	grants string
+}
+
 // request is a recipe whose sources its project permits.
 type request struct {
+	access
 	recipe *v1alpha1.Recipe
-	policy *project.Policy
 	config *config
 	// plan covers all that determines the render but its revisions and inputs.
 	plan string
@@ -34,17 +41,12 @@ type request struct {
 }
 
 func (s *Service) newRequest(ctx context.Context, recipe *v1alpha1.Recipe) (request, error) {
-	policy, err := s.Projects.For(ctx, recipe.Namespace, recipe.Project)
-	if err != nil {
+	r := request{recipe: recipe}
+	var err error
+	if r.access, err = s.permit(ctx, r); err != nil {
 		return request{}, err
 	}
-	for i := range recipe.Sources {
-		if err := policy.PermitSource(recipe.Sources[i].RepoURL); err != nil {
-			return request{}, err
-		}
-	}
-	config, err := s.currentConfig(ctx)
-	if err != nil {
+	if r.config, err = s.currentConfig(ctx); err != nil {
 		return request{}, err
 	}
 	plan := *recipe
@@ -56,7 +58,28 @@ func (s *Service) newRequest(ctx context.Context, recipe *v1alpha1.Recipe) (requ
 	if err != nil {
 		return request{}, fault.Stall(v1alpha1.ReasonInvalidSpec, "the options of a source are not valid JSON: %w", err)
 	}
-	return request{recipe: recipe, policy: policy, config: config, plan: hash(fmt.Append(encoded, config.digest, policy.Spec.AllowHelmLookup))}, nil
+	r.plan = hash(fmt.Append(encoded, r.config.digest, r.policy.Spec.AllowHelmLookup))
+	return r, nil
+}
+
+func (s *Service) permit(ctx context.Context, r request) (access, error) {
+	policy, err := s.Projects.For(ctx, r.recipe.Namespace, r.recipe.Project)
+	if err != nil {
+		return access{}, err
+	}
+	granted := access{policy: policy}
+	for i := range r.recipe.Sources {
+		from := &r.recipe.Sources[i]
+		var grant source.Grant
+		if err = policy.PermitSource(from.RepoURL); err == nil && from.Flux == nil {
+			grant, err = s.Sources.Check(ctx, r.sourceRequest(from.Location()))
+		}
+		if err != nil {
+			return access{}, err
+		}
+		granted.grants += grant.Version
+	}
+	return granted, nil
 }
 
 // identity covers the whole of a recipe that has the request's plan.

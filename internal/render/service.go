@@ -53,6 +53,7 @@ func RunWorker() { worker.Serve(tool.Run) }
 
 // Sources fetches files. Each method but OpenFlux checks the project itself.
 type Sources interface {
+	Check(context.Context, source.Request) (source.Grant, error)
 	Resolve(context.Context, source.Request) (v1alpha1.Artifact, error)
 	Open(context.Context, source.Request, v1alpha1.Artifact) (*source.Snapshot, error)
 	Download(context.Context, source.Request) ([]byte, error)
@@ -202,7 +203,7 @@ func (s *Service) Forget(render types.NamespacedName) { s.flights.abandon(render
 func (s *Service) APIChanged() { s.apiChanges.Add(1) }
 
 func (s *Service) await(ctx context.Context, slot string, request request, wake func()) (*Result, error) {
-	wanted := task{request: request.identity(request.recipe) + request.refresh, policy: request.policy}
+	wanted := task{request: request.identity(request.recipe) + request.refresh, access: request.access}
 	// The work may outlive the caller's use of the recipe.
 	request.recipe = request.recipe.DeepCopy()
 	return s.flights.await(ctx, s.background, slot, wanted, wake, func(ctx context.Context) (*Result, error) {
@@ -210,19 +211,19 @@ func (s *Service) await(ctx context.Context, slot string, request request, wake 
 	})
 }
 
-// known is an entry that a recipe led to under one version of its project.
+// known is an entry that a recipe led to with some access.
 type known struct {
 	key    cache.Key
-	policy *project.Policy
+	access access
 }
 
 func (s *Service) remember(identity string, request request, result *Result) {
-	s.recipes.Add(identity, known{cache.Key{Plan: request.plan, Inputs: result.InputDigest[len(digestPrefix):]}, request.policy})
+	s.recipes.Add(identity, known{cache.Key{Plan: request.plan, Inputs: result.InputDigest[len(digestPrefix):]}, request.access})
 }
 
-// recall misses after any change of the project, so that each input is checked against it anew.
+// recall misses after any change of access, so that each source and input is checked anew.
 func (s *Service) recall(identity string, request request) *manifest.Set {
-	if last, ok := s.recipes.Get(identity); ok && last.(known).policy == request.policy {
+	if last, ok := s.recipes.Get(identity); ok && last.(known).access == request.access {
 		if entry := s.cache.Get(last.(known).key, request.config.sizes); entry != nil {
 			return entry.Set
 		}

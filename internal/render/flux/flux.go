@@ -111,13 +111,12 @@ func Open(ctx context.Context, reader client.Reader, opener Opener, namespace st
 		}
 		from.Revision, from.Digest = served.Artifact.Revision, served.Artifact.Digest
 	}
-	// Flux serves only its latest artifact. An earlier one is to be had only from the cache.
-	var url string
-	if served.Artifact != nil && served.Artifact.Digest == from.Digest {
-		url = served.Artifact.URL
+	if served.Artifact == nil {
+		return nil, served.Problem
 	}
-	snapshot, err := opener.OpenFlux(ctx, url, v1alpha1.Artifact{Revision: from.Revision, Digest: from.Digest})
-	if err != nil && url == "" {
+	// Flux serves only its latest artifact. An earlier one is to be had only from the cache.
+	snapshot, err := opener.OpenFlux(ctx, served.Artifact.URL, v1alpha1.Artifact{Revision: from.Revision, Digest: from.Digest})
+	if err != nil && served.Artifact.Digest != from.Digest {
 		return nil, fault.Retry(v1alpha1.ReasonSourceNotFound, "%s no longer serves %s, and no copy is left", label, from.Revision)
 	} else if err != nil {
 		return nil, fmt.Errorf("%s: %w", label, err)

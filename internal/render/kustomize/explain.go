@@ -46,7 +46,8 @@ func (b *build) explain(file string, cause error) error {
 			if err == nil && read.role == roleResource {
 				_, err = manifest.Parse(read.name, read.data, limits)
 			}
-			if err != nil && read.name != "" {
+			// Kustomize turns a number in an annotation into text, so that is never the cause.
+			if err != nil && read.name != "" && !strings.Contains(err.Error(), "metadata.annotations[") {
 				return err
 			}
 			for _, document := range documents {
