@@ -9,9 +9,11 @@ import (
 	ctrl "sigs.k8s.io/controller-runtime"
 
 	"github.com/hawser-cd/hawser/internal/cluster"
+	"github.com/hawser-cd/hawser/internal/controller/application"
 	"github.com/hawser-cd/hawser/internal/controller/appproject"
 	rendercontroller "github.com/hawser-cd/hawser/internal/controller/render"
 	sourcecontroller "github.com/hawser-cd/hawser/internal/controller/source"
+	synccontroller "github.com/hawser-cd/hawser/internal/controller/sync"
 	"github.com/hawser-cd/hawser/internal/project"
 	"github.com/hawser-cd/hawser/internal/redact"
 	"github.com/hawser-cd/hawser/internal/render"
@@ -19,6 +21,7 @@ import (
 	"github.com/hawser-cd/hawser/internal/settings"
 	"github.com/hawser-cd/hawser/internal/source"
 	"github.com/hawser-cd/hawser/internal/status"
+	"github.com/hawser-cd/hawser/internal/sync/engine"
 )
 
 // parts are what --controllers chooses from.
@@ -29,6 +32,8 @@ var parts = []struct {
 	{"appproject", setupAppProject},
 	{"source", setupSource},
 	{"render", setupRender},
+	{"sync", setupSync},
+	{"application", setupApplication},
 	{"server", setupServer},
 }
 
@@ -97,6 +102,20 @@ func setupRender(_ context.Context, s *shared) error {
 		Redactor:    s.redactor,
 		OnAPIChange: s.clusters.OnAPIChange,
 	}).SetupWithManager(s.manager)
+}
+
+func setupSync(_ context.Context, s *shared) error {
+	return (&synccontroller.Reconciler{Dependencies: engine.Dependencies{
+		Projects: s.projects,
+		Settings: s.settings,
+		Clusters: s.clusters,
+		Renderer: s.renderer,
+		Redactor: s.redactor,
+	}}).SetupWithManager(s.manager)
+}
+
+func setupApplication(_ context.Context, s *shared) error {
+	return (&application.Reconciler{Namespace: s.options.namespace, Redactor: s.redactor}).SetupWithManager(s.manager)
 }
 
 func setupServer(ctx context.Context, s *shared) error {

@@ -3,13 +3,9 @@ package render
 
 import (
 	"context"
-	"fmt"
-	"slices"
-	"strings"
 	"sync"
 	"time"
 
-	"k8s.io/apimachinery/pkg/api/equality"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -17,13 +13,15 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/handler"
 
 	"github.com/hawser-cd/hawser/api/v1alpha1"
-	"github.com/hawser-cd/hawser/internal/fault"
 	"github.com/hawser-cd/hawser/internal/project"
 	"github.com/hawser-cd/hawser/internal/redact"
 	"github.com/hawser-cd/hawser/internal/render"
 	"github.com/hawser-cd/hawser/internal/settings"
 	"github.com/hawser-cd/hawser/internal/status"
 )
+
+// sourcePatience is how long a wait for a Source goes unwritten, since a first fetch is mostly quick.
+const sourcePatience = 2 * time.Second
 
 // Reconciler reconciles Renders.
 type Reconciler struct {
@@ -41,6 +39,7 @@ type Reconciler struct {
 	watchFlux func(kind string) error
 	// deferred holds the Renders that have let the others go first.
 	deferred sync.Map
+	patience status.Patience
 }
 
 // +kubebuilder:rbac:groups=hawser.dev,resources=renders;sources;appprojects,verbs=get;list;watch
@@ -55,113 +54,45 @@ func (r *Reconciler) Reconcile(ctx context.Context, request ctrl.Request) (ctrl.
 	if err := r.writer.Get(ctx, request.NamespacedName, before); err != nil {
 		if apierrors.IsNotFound(err) {
 			r.Service.Forget(request.NamespacedName)
+			r.patience.Left(request.NamespacedName, false, 0)
 		}
 		return ctrl.Result{}, client.IgnoreNotFound(err)
 	}
-	object := before.DeepCopy()
-	refresh := pendingRefresh(object)
-
-	var result *render.Result
-	recipe, err := r.recipeOf(ctx, object)
-	if err == nil {
-		result, err = r.Service.Current(ctx, recipe, refresh, func() { r.wake(ctx, object) })
-	}
+	tried := r.attempt(ctx, before)
 	if ctx.Err() != nil {
 		return ctrl.Result{}, nil //nolint:nilerr // The manager is stopping, which is no failure of the Render.
 	}
-	if isRendering(err) && refresh == "" && isSettledAt(before, recipe) {
-		// Checking a result again, as after a restart, is no news however long it takes.
-		return status.Result(err)
-	}
-	if err == nil && !deferred && refresh == "" && onlyMoves(before, result) {
+	switch left := r.patience.Left(request.NamespacedName, tried.awaitsSource(), sourcePatience); {
+	case left > 0:
+		return ctrl.Result{RequeueAfter: left}, nil
+	case tried.onlyRechecks(before):
+		return status.Result(tried.err)
+	case tried.onlyMoves(before) && !deferred:
 		r.deferred.Store(request.NamespacedName, true)
 		return ctrl.Result{RequeueAfter: time.Nanosecond, Priority: new(handler.LowPriority)}, nil
 	}
 
-	record(object, recipe, result, err)
-	if refresh != "" && !isRendering(err) && !waitsFor(err, v1alpha1.ReasonProgressing) {
-		object.Status.LastHandledRefresh = refresh
+	object := before.DeepCopy()
+	tried.record(object)
+	next, err := r.writer.Finish(ctx, before, object, tried.summary(), r.Redactor.Error(tried.err))
+	if tried.err == nil && err == nil && next.IsZero() && tried.result.Again > 0 {
+		next = ctrl.Result{RequeueAfter: tried.result.Again, Priority: new(handler.LowPriority)}
 	}
-	next, failed := r.writer.Finish(ctx, before, object, summary(result), r.Redactor.Error(err))
-	if err == nil && next.IsZero() && result.Again > 0 {
-		next = ctrl.Result{RequeueAfter: result.Again, Priority: new(handler.LowPriority)}
-	}
-	return next, failed
+	return next, err
 }
 
-func (r *Reconciler) wake(ctx context.Context, object *v1alpha1.Render) {
-	select {
-	case r.finished <- event.GenericEvent{Object: object}:
-	case <-ctx.Done():
-	}
-}
-
-func pendingRefresh(object *v1alpha1.Render) string {
+func (r *Reconciler) attempt(ctx context.Context, object *v1alpha1.Render) (tried attempt) {
 	if request := object.Annotations[v1alpha1.RefreshRequestAnnotation]; request != object.Status.LastHandledRefresh {
-		return request
+		tried.refresh = request
 	}
-	return ""
-}
-
-func isRendering(err error) bool { return waitsFor(err, v1alpha1.ReasonRendering) }
-
-func waitsFor(err error, reason string) bool {
-	return fault.Is(err, fault.Waiting) && fault.Of(err).Reason == reason
-}
-
-// isSettledAt reports whether the status already holds a verdict on the recipe's revisions.
-func isSettledAt(object *v1alpha1.Render, recipe *v1alpha1.Recipe) bool {
-	outcome := status.Outcome(object)
-	if outcome == nil {
-		return object.Status.Recipe != nil && equality.Semantic.DeepEqual(object.Status.Recipe.Sources, recipe.Sources)
+	if tried.recipe, tried.err = r.recipeOf(ctx, object); tried.err != nil {
+		return tried
 	}
-	return !fault.Is(outcome, fault.Waiting) && slices.Equal(object.Status.BrokenSince, recipe.Revisions())
-}
-
-// onlyMoves reports whether a result is that of a commit that touched none of the inputs.
-func onlyMoves(object *v1alpha1.Render, result *render.Result) bool {
-	return status.Outcome(object) == nil && object.Status.InputDigest == result.InputDigest &&
-		object.Status.Recipe != nil && !slices.Equal(object.Status.Recipe.Revisions(), result.Recipe.Revisions())
-}
-
-// record updates all but the conditions. A failure keeps the last good recipe and its digests.
-func record(object *v1alpha1.Render, attempted *v1alpha1.Recipe, result *render.Result, err error) {
-	state := &object.Status
-	if err != nil {
-		if attempted != nil && len(state.BrokenSince) != len(attempted.Sources) && !fault.Is(err, fault.Waiting) {
-			state.BrokenSince = attempted.Revisions()
+	tried.result, tried.err = r.Service.Current(ctx, tried.recipe, tried.refresh, func() {
+		select {
+		case r.finished <- event.GenericEvent{Object: object}:
+		case <-ctx.Done():
 		}
-		return
-	}
-	state.SpecHash = object.Spec.Hash()
-	state.Recipe = result.Recipe
-	state.InputDigest, state.ManifestDigest = result.InputDigest, result.Set.Digest
-	state.ObjectCount = new(int32(len(result.Set.Objects)))
-	state.SourceTypes = result.Types
-	state.BrokenSince = nil
-	status.FlagUnsupported(object, result.Unsupported)
-}
-
-func summary(result *render.Result) string {
-	if result == nil {
-		return ""
-	}
-	revisions := result.Recipe.Revisions()
-	for i, revision := range revisions {
-		revisions[i] = shorten(revision)
-	}
-	noun := "objects"
-	if len(result.Set.Objects) == 1 {
-		noun = "object"
-	}
-	return fmt.Sprintf("Rendered %d %s at %s", len(result.Set.Objects), noun, status.List(slices.Compact(revisions), 3, ", "))
-}
-
-// shorten cuts a commit or digest to seven digits, and leaves a version whole.
-func shorten(revision string) string {
-	const shortestHash, short = 40, 7
-	if hash := revision[strings.LastIndex(revision, ":")+1:]; len(hash) >= shortestHash && strings.Trim(hash, "0123456789abcdef") == "" {
-		return hash[:short]
-	}
-	return revision
+	})
+	return tried
 }
