@@ -22,6 +22,7 @@ func TestURLs(t *testing.T) {
 		"HTTPS://token@example.com":                  "HTTPS://***@example.com",
 		"https://me:p@w@example.com/a@b":             "https://***@example.com/a@b",
 		`"oci://a:b@one.test" 'http://c:d@two.test'`: `"oci://***@one.test" 'http://***@two.test'`,
+		"https://me:pa/ss@example.com/a":             "https://***@example.com/a",
 		"ssh://git:pw@example.com/a":                 "ssh://***@example.com/a",
 		"ssh://git@example.com/a":                    "",
 		"git@example.com:org/a":                      "",
