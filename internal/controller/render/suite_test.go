@@ -1,0 +1,200 @@
+package render_test
+
+import (
+	"context"
+	"net/http"
+	"os"
+	"strings"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	. "github.com/onsi/ginkgo/v2"
+	. "github.com/onsi/gomega"
+	"github.com/onsi/gomega/types"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/rest"
+	ctrl "sigs.k8s.io/controller-runtime"
+	"sigs.k8s.io/controller-runtime/pkg/cache"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/config"
+	"sigs.k8s.io/controller-runtime/pkg/log/zap"
+	metricsserver "sigs.k8s.io/controller-runtime/pkg/metrics/server"
+
+	"github.com/hawser-cd/hawser/api/v1alpha1"
+	destinations "github.com/hawser-cd/hawser/internal/cluster"
+	controller "github.com/hawser-cd/hawser/internal/controller/render"
+	"github.com/hawser-cd/hawser/internal/project"
+	"github.com/hawser-cd/hawser/internal/redact"
+	"github.com/hawser-cd/hawser/internal/render"
+	"github.com/hawser-cd/hawser/internal/settings"
+	"github.com/hawser-cd/hawser/internal/source"
+	"github.com/hawser-cd/hawser/internal/status"
+	"github.com/hawser-cd/hawser/test/harness"
+	"github.com/hawser-cd/hawser/test/harness/gitserver"
+)
+
+var (
+	ctx     = context.Background()
+	cluster *harness.Cluster
+
+	// Each spec has its own of these. Its namespace is also its manager's.
+	namespace  string
+	git        *gitserver.Server
+	repo       *gitserver.Repo
+	manager    ctrl.Manager
+	reconciler *controller.Reconciler
+	// statusWrites counts those of the controller.
+	statusWrites atomic.Int64
+)
+
+func TestMain(m *testing.M) {
+	if len(os.Args) > 1 && os.Args[1] == render.WorkerArg {
+		render.RunWorker()
+	}
+	os.Exit(m.Run())
+}
+
+func TestRender(t *testing.T) {
+	RegisterFailHandler(Fail)
+	// Shorter than the default interval, so that no spec passes thanks to a poll.
+	SetDefaultEventuallyTimeout(time.Minute)
+	SetDefaultEventuallyPollingInterval(20 * time.Millisecond)
+	RunSpecs(t, "Render")
+}
+
+var _ = BeforeSuite(func() {
+	ctrl.SetLogger(zap.New(zap.WriteTo(GinkgoWriter)))
+	cluster = harness.StartFor(GinkgoT(), harness.Options{APIOnly: true})
+})
+
+// The specs play the Source controller themselves, so that they choose what a Source says.
+var _ = BeforeEach(func() {
+	namespace = must(cluster.NewNamespace(ctx, "render"))
+	git = must(gitserver.New(GinkgoT().TempDir()))
+	DeferCleanup(git.Stop)
+	repo = must(git.Create("shop"))
+	create(&v1alpha1.AppProject{ObjectMeta: named(v1alpha1.DefaultProject), Spec: v1alpha1.AppProjectSpec{SourceRepos: []string{"*"}}})
+	create(&v1alpha1.Source{ObjectMeta: named("shop"), Spec: v1alpha1.SourceSpec{SourceLocation: v1alpha1.SourceLocation{URL: repo.URL()}}})
+	statusWrites.Store(0)
+})
+
+type roundTripFunc func(*http.Request) (*http.Response, error)
+
+func (f roundTripFunc) RoundTrip(request *http.Request) (*http.Response, error) { return f(request) }
+
+// setUp makes a manager with the controller. grace is that of its Service.
+func setUp(grace time.Duration) {
+	GinkgoHelper()
+	counted := rest.CopyConfig(cluster.Config)
+	counted.Wrap(func(next http.RoundTripper) http.RoundTripper {
+		return roundTripFunc(func(request *http.Request) (*http.Response, error) {
+			if strings.HasSuffix(request.URL.Path, "/status") {
+				statusWrites.Add(1)
+			}
+			return next.RoundTrip(request)
+		})
+	})
+	manager = must(ctrl.NewManager(counted, ctrl.Options{
+		Scheme:     cluster.Scheme,
+		Cache:      cache.Options{DefaultNamespaces: map[string]cache.Config{namespace: {}}},
+		Metrics:    metricsserver.Options{BindAddress: "0"},
+		Controller: config.Controller{SkipNameValidation: new(true)},
+	}))
+	clusters := must(destinations.NewRegistry(cluster.Config))
+	reconciler = &controller.Reconciler{
+		Client:      manager.GetClient(),
+		Projects:    project.Reader{Client: manager.GetClient(), Namespace: namespace},
+		Settings:    settings.Store{Reader: manager.GetClient(), Namespace: namespace},
+		Redactor:    redact.New(),
+		OnAPIChange: clusters.OnAPIChange,
+	}
+	store := must(source.New(source.Options{Path: GinkgoT().TempDir(), Client: manager.GetClient(), Namespace: namespace, Redactor: reconciler.Redactor}))
+	DeferCleanup(store.Close)
+	reconciler.Service = must(render.New(render.Options{
+		Sources: store, Projects: reconciler.Projects, Settings: reconciler.Settings, Destinations: render.DestinationsOf(clusters),
+		Flux: manager.GetAPIReader(), Folder: GinkgoT().TempDir(), Grace: grace,
+	}))
+	Expect(manager.Add(clusters)).To(Succeed())
+	Expect(reconciler.SetupWithManager(manager)).To(Succeed())
+	run(reconciler.Service.Start)
+}
+
+// run starts something that lasts until the spec ends or the returned function is called.
+func run(start func(context.Context) error) func() {
+	running, cancel := context.WithCancel(ctx)
+	stopped := make(chan error, 1)
+	go func() {
+		stopped <- start(running)
+		close(stopped)
+	}()
+	stop := func() {
+		cancel()
+		Expect(<-stopped).To(Succeed())
+	}
+	DeferCleanup(stop)
+	return stop
+}
+
+func must[T any](value T, err error) T {
+	GinkgoHelper()
+	Expect(err).NotTo(HaveOccurred())
+	return value
+}
+
+func named(name string) metav1.ObjectMeta { return metav1.ObjectMeta{Namespace: namespace, Name: name} }
+
+func create(object client.Object) {
+	GinkgoHelper()
+	Expect(cluster.Client.Create(ctx, object)).To(Succeed())
+}
+
+func patch(object client.Object, text string) {
+	GinkgoHelper()
+	Expect(cluster.Client.Patch(ctx, object, client.RawPatch("application/merge-patch+json", []byte(text)))).To(Succeed())
+}
+
+// newRender creates a Render of the folder with its own name, and returns a function that polls it.
+func newRender(name string, ref v1alpha1.SourceReference) func() *v1alpha1.Render {
+	GinkgoHelper()
+	create(&v1alpha1.Render{ObjectMeta: named(name), Spec: v1alpha1.RenderSpec{
+		Sources: []v1alpha1.RenderSource{{SourceRef: ref, RenderOptions: v1alpha1.RenderOptions{Path: name}}},
+	}})
+	return func() *v1alpha1.Render {
+		object := &v1alpha1.Render{}
+		Expect(cluster.Client.Get(ctx, client.ObjectKey{Namespace: namespace, Name: name}, object)).To(Succeed())
+		return object
+	}
+}
+
+// report writes the Source's status.
+func report(commit string, outcome error) {
+	GinkgoHelper()
+	object := &v1alpha1.Source{}
+	Expect(cluster.Client.Get(ctx, client.ObjectKey{Namespace: namespace, Name: "shop"}, object)).To(Succeed())
+	if commit != "" {
+		object.Status.Artifact = &v1alpha1.Artifact{Revision: commit}
+	}
+	status.Summarize(object, "Fetched", outcome)
+	Expect(cluster.Client.Status().Update(ctx, object)).To(Succeed())
+}
+
+func push(files map[string]string) string {
+	GinkgoHelper()
+	commit := must(repo.Commit(files))
+	report(commit, nil)
+	return commit
+}
+
+func configMap(name string) string {
+	return "apiVersion: v1\nkind: ConfigMap\nmetadata: {name: " + name + "}\n"
+}
+
+func haveReady(value metav1.ConditionStatus, reason, phrase string) types.GomegaMatcher {
+	return HaveField("Status.Conditions", ContainElement(And(
+		HaveField("Type", v1alpha1.ConditionReady), HaveField("Status", value), HaveField("Reason", reason), HaveField("Message", ContainSubstring(phrase)))))
+}
+
+func beReadyAt(revision string) types.GomegaMatcher {
+	return haveReady(metav1.ConditionTrue, v1alpha1.ReasonSucceeded, "at "+v1alpha1.ShortRevision(revision))
+}
