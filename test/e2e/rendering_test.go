@@ -1,0 +1,119 @@
+package e2e
+
+import (
+	"fmt"
+
+	. "github.com/onsi/ginkgo/v2"
+	. "github.com/onsi/gomega"
+
+	"github.com/hawser-cd/hawser/api/v1alpha1"
+	"github.com/hawser-cd/hawser/test/harness"
+	"github.com/hawser-cd/hawser/test/harness/gitserver"
+)
+
+// chartPrinting returns a chart whose ConfigMap "out" holds the value of an expression.
+func chartPrinting(expression string) files {
+	return files{
+		"Chart.yaml":         "{apiVersion: v2, name: shop, version: 1.0.0}",
+		"values.yaml":        "limits: {cpu: 300m, memory: 1Gi}",
+		"templates/out.yaml": "apiVersion: v1\nkind: ConfigMap\nmetadata: {name: out}\ndata:\n  value: {{ " + expression + " | quote }}\n",
+	}
+}
+
+var _ = Describe("Rendering", func() {
+	It("passes a null Helm value on, directly and through a parent Application", func() {
+		const helm = "helm: {valuesObject: {limits: {cpu: null}}}"
+		direct := deployApp(chartPrinting("toJson .Values.limits"), withSpec("source: {"+helm+"}"))
+		Expect(direct.Value("out")()).To(Equal(`{"memory":"1Gi"}`))
+
+		child := planApp(direct.Repo)
+		DeferCleanup(child.discard)
+		newApp(files{"child.yaml": fmt.Sprintf(`
+apiVersion: hawser.dev/v1alpha1
+kind: Application
+metadata: {name: %s, namespace: %s}
+spec:
+  source: {repoURL: %q, path: ., %s}
+  destination: {name: in-cluster, namespace: %s}
+  syncPolicy: {automated: {}}
+`, child.Name, harness.Namespace, child.Repo.URL(), helm, child.Namespace)}).Await(BeSettled())
+		Eventually(child.Value("out")).Should(Equal(`{"memory":"1Gi"}`))
+	})
+
+	It("renders a chart again when the destination gains an API", func() {
+		app := deployApp(chartPrinting(`.Capabilities.APIVersions.Has "toys.rendering.test/v1"`))
+		Expect(app.Value("out")()).To(Equal("false"))
+		create("", `
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata: {name: toys.toys.rendering.test}
+spec:
+  group: toys.rendering.test
+  scope: Namespaced
+  names: {kind: Toy, plural: toys}
+  versions: [{name: v1, served: true, storage: true, schema: {openAPIV3Schema: {type: object}}}]
+`)
+		Eventually(app.Value("out")).Should(Equal("true"))
+	})
+
+	It("deploys what a link inside the repository leads to, with an image override on the built output", func() {
+		repo := newRepo(files{
+			"shared/boards/kustomization.yaml": kustomization("api.yaml") + "images: [{name: placeholder, newName: shop/api, newTag: '1'}]",
+			"shared/boards/api.yaml":           deployment("api", "placeholder"),
+		})
+		must(repo.Apply(gitserver.Change{Links: map[string]string{"envs/dev/boards": "../../shared/boards"}}))
+		app := planApp(repo).Create(atPath("envs/dev/boards"), withSpec("source: {kustomize: {images: ['shop/api:2']}}"))
+		app.Await(BeSettled())
+		Expect(app.Object("Deployment", "api").Field("spec", "template", "spec", "containers")()).To(ConsistOf(HaveKeyWithValue("image", "shop/api:2")))
+	})
+
+	It("holds a generated password still until the rest of the output changes", func() {
+		content := chartPrinting("randAlphaNum 24")
+		app := deployApp(content)
+		password := app.Value("out")()
+		Expect(password).To(HaveLen(24))
+
+		restartManager(emptyCache)
+		app.Refresh()
+		app.Deploy(files{"README.md": "A change to the chart, but not to its output."})
+		awaitRest()
+		Expect(app.Value("out")()).To(Equal(password))
+
+		app.Deploy(files{"templates/more.yaml": configMap("more", "x")})
+		Expect(app.Value("out")()).To(And(HaveLen(24), Not(Equal(password))))
+	})
+
+	It("joins a chart, values from another repository and the destination, and a remote base", func() {
+		base := newRepo(files{"base/kustomization.yaml": kustomization("a.yaml"), "base/a.yaml": configMap("remote", "one")})
+		team := newRepo(files{"values.yaml": "color: red", "extra/kustomization.yaml": kustomization(fmt.Sprintf("%q", base.URL()+"//base"))})
+		app := planApp(newRepo(chartPrinting(`printf "%s %s %s" .Values.color .Values.size (lookup "v1" "ConfigMap" .Release.Namespace "site").data.value`)))
+		site := create(app.Namespace, configMap("site", "large"))
+		app.Create(
+			inProject(newProject(`{sourceRepos: ["*"], destinations: [{server: "*", namespace: `+app.Namespace+`}], allowHelmLookup: true}`)),
+			withSpec(fmt.Sprintf(`{source: null, sources: [
+				{repoURL: %q, path: ., helm: {valueFiles: [$team/values.yaml], valuesFrom: [{kind: ConfigMap, name: site, valuesKey: value, targetPath: size}]}},
+				{repoURL: %q, path: extra, ref: team}]}`, app.Repo.URL(), team.URL())),
+		).Await(BeSettled())
+		Expect(app.Value("out")()).To(Equal("red large large"))
+		Expect(app.Value("remote")()).To(Equal("one"))
+
+		site.Patch("data: {value: small}")
+		must(base.Commit(files{"base/a.yaml": configMap("remote", "two")}))
+		app.Refresh()
+		Eventually(app.Value("out")).Should(Equal("red small small"))
+		Eventually(app.Value("remote")).Should(Equal("two"))
+	})
+
+	It("syncs other Applications while a template runs without end", func() {
+		content := chartPrinting("1")
+		content["templates/loop.yaml"] = "{{ range 9000000000000 }}{{ end }}"
+		runaway := newApp(content)
+		runaway.Await(BeWaiting(v1alpha1.ReasonRendering))
+		deployApp(files{"a.yaml": configMap("a", "one")})
+
+		runaway.Deploy(nil, "templates/loop.yaml")
+		runaway.Push(chartPrinting(".Values.a.b"))
+		runaway.Await(BeFailing("chart shop 1.0.0", "shop/templates/out.yaml:5"))
+		Expect(runaway.Value("out")()).To(Equal("1"))
+	})
+})
