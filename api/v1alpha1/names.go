@@ -43,6 +43,12 @@ const (
 	Finalizer = "hawser.dev/finalizer"
 )
 
+// The label of a Secret that holds a project's age keys, and its value.
+const (
+	KeySecretLabel = "hawser.dev/secret-type"
+	KeySecretSOPS  = "sops"
+)
+
 // Names that Hawser reads as Argo CD does.
 const (
 	RefreshAnnotation           = "argocd.argoproj.io/refresh"

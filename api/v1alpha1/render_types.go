@@ -14,6 +14,8 @@ const (
 	ReasonRendering = "Rendering"
 	// ReasonRenderFailed is a fault in the files or options, or an exceeded limit.
 	ReasonRenderFailed = "RenderFailed"
+	// ReasonPluginUnavailable says that the sidecar of a plugin does not answer.
+	ReasonPluginUnavailable = "PluginUnavailable"
 	// ReasonSourceNotFound says that a sourceRef names nothing.
 	ReasonSourceNotFound = "SourceNotFound"
 )

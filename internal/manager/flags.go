@@ -23,6 +23,7 @@ const off = "0"
 type options struct {
 	namespace   string
 	storagePath string
+	plugins     []string
 	parts       sets.Set[string]
 	leaderElect bool
 	version     bool
@@ -47,6 +48,14 @@ func parseFlags(args, partNames []string, out io.Writer) (*options, error) {
 		"The namespace of projects, settings and credentials. In a Pod, POD_NAMESPACE gives the default.")
 	flags.StringVar(&o.storagePath, "storage-path", defaultStoragePath(),
 		"The cache folder, created if missing. It may be emptied while the manager is stopped.")
+	flags.Func("plugin-socket", "The Unix socket of a plugin's sidecar. Repeat it for each, in the order that discovery tries them.",
+		func(socket string) error {
+			if socket == "" {
+				return errors.New("name the sidecar's --socket")
+			}
+			o.plugins = append(o.plugins, socket)
+			return nil
+		})
 	controllers := flags.String("controllers", "all",
 		"The parts that this replica runs, from "+strings.Join(partNames, ", ")+`. "all,-name" leaves one out.`)
 	flags.BoolVar(&o.leaderElect, "leader-elect", false, "Run the controllers only while holding the Lease.")

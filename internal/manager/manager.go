@@ -29,6 +29,7 @@ import (
 	"github.com/hawser-cd/hawser/api/v1alpha1"
 	"github.com/hawser-cd/hawser/internal/redact"
 	"github.com/hawser-cd/hawser/internal/render"
+	"github.com/hawser-cd/hawser/internal/render/plugin"
 	"github.com/hawser-cd/hawser/internal/version"
 )
 
@@ -40,6 +41,9 @@ import (
 func Main(args []string) int {
 	if len(args) > 0 && args[0] == render.WorkerArg {
 		render.RunWorker()
+	}
+	if len(args) > 0 && args[0] == plugin.ServerArg {
+		return plugin.RunServer(args[1:])
 	}
 	o, err := parseFlags(args, partNames(), os.Stdout)
 	switch {

@@ -17,6 +17,7 @@ import (
 	"github.com/hawser-cd/hawser/internal/project"
 	"github.com/hawser-cd/hawser/internal/redact"
 	"github.com/hawser-cd/hawser/internal/render"
+	"github.com/hawser-cd/hawser/internal/render/plugin"
 	"github.com/hawser-cd/hawser/internal/server"
 	"github.com/hawser-cd/hawser/internal/settings"
 	"github.com/hawser-cd/hawser/internal/source"
@@ -66,13 +67,14 @@ func newShared(manager ctrl.Manager, o *options, redactor *redact.Redactor) (*sh
 	if s.clusters, err = cluster.NewRegistry(manager.GetConfig()); err != nil {
 		return nil, err
 	}
+	plugins := plugin.NewRegistry(o.plugins)
 	if s.renderer, err = render.New(render.Options{
 		Sources: s.sources, Projects: s.projects, Settings: s.settings, Destinations: render.DestinationsOf(s.clusters),
-		Flux: manager.GetAPIReader(), Folder: filepath.Join(o.storagePath, "renders"),
+		Flux: manager.GetAPIReader(), Plugins: plugins, Folder: filepath.Join(o.storagePath, "renders"),
 	}); err != nil {
 		return nil, err
 	}
-	return s, errors.Join(manager.Add(s.sources), manager.Add(s.clusters), manager.Add(s.renderer))
+	return s, errors.Join(manager.Add(s.sources), manager.Add(s.clusters), manager.Add(plugins), manager.Add(s.renderer))
 }
 
 func setupAppProject(_ context.Context, s *shared) error {

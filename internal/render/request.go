@@ -14,6 +14,8 @@ import (
 	"github.com/hawser-cd/hawser/internal/fault"
 	"github.com/hawser-cd/hawser/internal/project"
 	"github.com/hawser-cd/hawser/internal/render/job"
+	"github.com/hawser-cd/hawser/internal/render/plugin"
+	"github.com/hawser-cd/hawser/internal/render/sops"
 	"github.com/hawser-cd/hawser/internal/source"
 )
 
@@ -24,15 +26,17 @@ var refName = regexp.MustCompile(`^[A-Za-z0-9_-]+$`)
 // access is one version of what a recipe may read.
 type access struct {
 	policy *project.Policy
-	// grants changes with the credentials and signing keys of the sources.
+	// grants changes with the credentials and signing keys of the sources, and the project's age keys.
 	grants string
 }
 
 // request is a recipe whose sources its project permits.
 type request struct {
 	access
-	recipe *v1alpha1.Recipe
-	config *config
+	recipe  *v1alpha1.Recipe
+	config  *config
+	keys    *sops.Keys
+	plugins *plugin.Set
 	// plan covers all that determines the render but its revisions and inputs.
 	plan string
 	// pinned asks for the inputs that the recipe names, and not the latest.
@@ -49,6 +53,11 @@ func (s *Service) newRequest(ctx context.Context, recipe *v1alpha1.Recipe) (requ
 	if r.config, err = s.currentConfig(ctx); err != nil {
 		return request{}, err
 	}
+	if r.keys, err = sops.KeysOf(ctx, s.Projects.Client, s.Projects.Namespace, r.policy.Name); err != nil {
+		return request{}, err
+	}
+	r.grants += r.keys.Version
+	r.plugins = s.Plugins.Current(ctx)
 	plan := *recipe
 	plan.Inputs, plan.Sources = nil, slices.Clone(recipe.Sources)
 	for i := range plan.Sources {
@@ -58,7 +67,7 @@ func (s *Service) newRequest(ctx context.Context, recipe *v1alpha1.Recipe) (requ
 	if err != nil {
 		return request{}, fault.Stall(v1alpha1.ReasonInvalidSpec, "the options of a source are not valid JSON: %w", err)
 	}
-	r.plan = hash(fmt.Append(encoded, r.config.digest, r.policy.Spec.AllowHelmLookup))
+	r.plan = hash(fmt.Append(encoded, r.config.digest, r.plugins.Digest, r.policy.Spec.AllowHelmLookup))
 	return r, nil
 }
 

@@ -26,6 +26,7 @@ import (
 	"github.com/hawser-cd/hawser/internal/manifest"
 	"github.com/hawser-cd/hawser/internal/project"
 	"github.com/hawser-cd/hawser/internal/render/cache"
+	"github.com/hawser-cd/hawser/internal/render/plugin"
 	"github.com/hawser-cd/hawser/internal/render/tool"
 	"github.com/hawser-cd/hawser/internal/render/worker"
 	"github.com/hawser-cd/hawser/internal/settings"
@@ -69,6 +70,8 @@ type Options struct {
 	Destinations func(context.Context, v1alpha1.ApplicationDestination) (Destination, error)
 	// Flux reads Flux's source objects.
 	Flux client.Reader
+	// Plugins may be nil.
+	Plugins *plugin.Registry
 	// Folder holds the cache.
 	Folder string
 	// Grace is how long a call blocks before its work goes on in the background. It has a default.

@@ -178,6 +178,8 @@ func (s *session) renderSources(trace *trace) (*cache.Entry, error) {
 		return nil, failure(err)
 	}
 	entry.Set = manifest.NewSet(objects)
+	entry.Set.Secrets = trace.decrypted
+	entry.Unsupported = append(entry.Unsupported, trace.notActedOn...)
 	entry.Unsupported = slices.Compact(slices.Sorted(slices.Values(entry.Unsupported)))
 	return entry, nil
 }
@@ -192,15 +194,11 @@ func (s *session) renderSource(trace *trace, mount job.Mount, refs map[string]jo
 	if err != nil {
 		return job.Result{}, err
 	}
-	result, err := s.service.workers.Run(s.ctx, &job.Job{
+	return trace.runJob(&job.Job{
 		Mount: mount, Refs: refs, Options: encoded,
 		Name: s.recipe.Name, Namespace: s.recipe.Destination.Namespace,
 		Lookup: s.policy.Spec.AllowHelmLookup, Build: s.config.build, Limits: s.config.limits,
-	}, trace)
-	if err == nil && result.Type == v1alpha1.ApplicationSourceTypePlugin {
-		err = fault.Stall(v1alpha1.ReasonUnsupported, "the source names a config management plugin, and Hawser runs none; remove its plugin block")
-	}
-	return result, err
+	})
 }
 
 func (s *session) unsupported(result job.Result) []string {

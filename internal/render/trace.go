@@ -11,6 +11,7 @@ import (
 	"github.com/hawser-cd/hawser/internal/render/cache"
 	"github.com/hawser-cd/hawser/internal/render/files"
 	"github.com/hawser-cd/hawser/internal/render/job"
+	"github.com/hawser-cd/hawser/internal/render/plugin"
 	"github.com/hawser-cd/hawser/internal/source"
 )
 
@@ -30,6 +31,8 @@ type trace struct {
 	floating, private bool
 	// secrets must not show in an error.
 	secrets [][]byte
+	// decrypted holds the values from encrypted files, and notActedOn what plugins set in vain.
+	decrypted, notActedOn []string
 
 	filesRead, bytesRead int64
 }
@@ -66,14 +69,9 @@ func (t *trace) Ask(query job.Query) (job.Answer, error) {
 		}
 	}
 	if query.Op == job.OpRead {
-		found.Data, err = t.read(query.Mount, found.Entry.Name)
+		found.Data, err = t.mounts[query.Mount].Read(found.Entry.Name)
 	}
 	return found.Answer, err
-}
-
-// read returns the content of a file as a tool is to see it.
-func (t *trace) read(mount job.Mount, name string) ([]byte, error) {
-	return t.mounts[mount].Read(name)
 }
 
 func (t *trace) count(name string, size int64) error {
@@ -119,6 +117,13 @@ func (t *trace) find(query job.Query) (files.Finding, error) {
 	switch query.Op {
 	case job.OpStat, job.OpRead, job.OpList:
 		return files.Find(t.mounts[query.Mount], query.Op, query.Name)
+	case job.OpTree:
+		return files.Finding{Fingerprint: plugin.Fingerprint(t.mounts[query.Mount], query.Name)}, nil
+	case job.OpDataKey:
+		// The envelopes fix the key, so all that can change is whether they open.
+		answer := t.keys.Open(query.Name)
+		t.private = true
+		return files.Finding{Answer: answer, Fingerprint: answer.Refusal}, nil
 	case job.OpEnv:
 		var value string
 		if int(query.Mount) < len(t.sources) {

@@ -23,6 +23,7 @@ import (
 
 	"github.com/hawser-cd/hawser/api/v1alpha1"
 	"github.com/hawser-cd/hawser/internal/render/flux"
+	"github.com/hawser-cd/hawser/internal/render/sops"
 	"github.com/hawser-cd/hawser/internal/status"
 )
 
@@ -53,6 +54,13 @@ func (r *Reconciler) SetupWithManager(manager ctrl.Manager) error {
 		default:
 		}
 	})
+	pluginChanges := make(chan event.GenericEvent, 1)
+	r.Service.Plugins.OnChange(func() {
+		select {
+		case pluginChanges <- event.GenericEvent{Object: &v1alpha1.Render{}}:
+		default:
+		}
+	})
 	isSettings := predicate.NewPredicateFuncs(func(object client.Object) bool { return r.Settings.Holds(object, "cm") })
 
 	built, err := ctrl.NewControllerManagedBy(manager).
@@ -62,6 +70,8 @@ func (r *Reconciler) SetupWithManager(manager ctrl.Manager) error {
 		Watches(&v1alpha1.Source{}, r.usersOf(sourceKind), builder.WithPredicates(predicate.Funcs{UpdateFunc: sourceChanged})).
 		Watches(&v1alpha1.AppProject{}, handler.EnqueueRequestsFromMapFunc(r.inProject), builder.WithPredicates(predicate.GenerationChangedPredicate{})).
 		Watches(&corev1.ConfigMap{}, handler.EnqueueRequestsFromMapFunc(r.all), builder.WithPredicates(isSettings, predicate.Funcs{UpdateFunc: dataChanged})).
+		Watches(&corev1.Secret{}, handler.EnqueueRequestsFromMapFunc(r.usingKeys)).
+		WatchesRawSource(source.Channel(pluginChanges, handler.EnqueueRequestsFromMapFunc(r.all))).
 		WatchesRawSource(source.Channel(r.finished, &handler.EnqueueRequestForObject{})).
 		WatchesRawSource(source.TypedChannel(apiChanges, handler.TypedEnqueueRequestsFromMapFunc(r.dependingOnAPIs))).
 		Build(r)
@@ -130,6 +140,13 @@ func (r *Reconciler) inProject(ctx context.Context, project client.Object) []ctr
 		return nil
 	}
 	return r.requests(ctx, nil, client.MatchingFields{projectIndex: project.GetName()})
+}
+
+func (r *Reconciler) usingKeys(ctx context.Context, secret client.Object) []ctrl.Request {
+	if project := sops.ProjectOf(secret.(*corev1.Secret)); project != "" {
+		return r.requests(ctx, nil, client.MatchingFields{projectIndex: project})
+	}
+	return nil
 }
 
 func (r *Reconciler) all(ctx context.Context, _ client.Object) []ctrl.Request {

@@ -124,7 +124,12 @@ func (l *chartLoader) read(tree job.Tree, folder string) ([]*archive.BufferedFil
 	}
 	var files []*archive.BufferedFile
 	for _, name := range names {
-		data, err := tree.Read(path.Join(folder, name))
+		// A chart's folder often holds the encrypted values of other environments.
+		read := tree.ReadSpare
+		if path.Base(name) == "values.yaml" {
+			read = tree.Read
+		}
+		data, err := read(path.Join(folder, name))
 		if err == nil {
 			files, err = l.add(files, name, data)
 		}

@@ -95,6 +95,16 @@ type Job struct {
 	Lookup bool
 	Build  BuildOptions
 	Limits Limits
+	// Discover leaves a source that names no tool to the plugins.
+	Discover bool
+	// Generated, if set, is what a plugin made of the source.
+	Generated *Generated
+}
+
+// Generated is the output of a plugin.
+type Generated struct {
+	Origin string
+	Data   []byte
 }
 
 // Result is the output of a Job.
@@ -103,6 +113,8 @@ type Result struct {
 	Objects []manifest.Object
 	// Options is Job.Options with the overrides from the repository.
 	Options []byte
+	// Secrets are the values that were decrypted.
+	Secrets []string
 }
 
 // Failure is an error that the same job with the same answers will always give.

@@ -24,6 +24,10 @@ const (
 	OpList
 	// OpEnv gives as Data the variable of the build environment with a Name, for a Mount.
 	OpEnv
+	// OpTree gives nothing, and makes an input of all at or below a Name in a Mount.
+	OpTree
+	// OpDataKey gives as Data the SOPS data key that is in the age envelopes in Name, or a Refusal.
+	OpDataKey
 	// OpFetch gives a new Mount for a Remote.
 	OpFetch
 	// OpDownload gives the Data at the URL in Name.
@@ -43,6 +47,8 @@ type Query struct {
 	Name   string                  `json:"name,omitempty"`
 	Remote v1alpha1.SourceLocation `json:"remote,omitzero"`
 	Object ObjectReference         `json:"object,omitzero"`
+	// Spare on an OpRead takes a file that cannot be decrypted as it is.
+	Spare bool `json:"-"`
 }
 
 // ObjectReference names an object in the destination.

@@ -15,6 +15,7 @@ import (
 type Tree struct {
 	Host  Host
 	Mount Mount
+	spare bool
 }
 
 // MissingError says that a path does not exist. It matches fs.ErrNotExist.
@@ -24,7 +25,7 @@ func (e *MissingError) Error() string { return e.Path + " does not exist" }
 func (e *MissingError) Unwrap() error { return fs.ErrNotExist }
 
 func (t Tree) ask(op Op, name string) (Answer, error) {
-	answer, err := t.Host.Ask(Query{Op: op, Mount: t.Mount, Name: path.Clean(name)})
+	answer, err := t.Host.Ask(Query{Op: op, Mount: t.Mount, Name: path.Clean(name), Spare: t.spare})
 	if err == nil && answer.Refusal != "" {
 		err = errors.New(answer.Refusal)
 	}
@@ -55,6 +56,13 @@ func (t Tree) Stat(name string) (Entry, error) {
 func (t Tree) Read(name string) ([]byte, error) {
 	answer, err := t.expect(File, OpRead, name)
 	return answer.Data, err
+}
+
+// ReadSpare is Read for a file that may go unused. One that cannot be decrypted comes back
+// encrypted, and is an error only if it reaches the output.
+func (t Tree) ReadSpare(name string) ([]byte, error) {
+	t.spare = true
+	return t.Read(name)
 }
 
 // List returns the entries of a folder in order of name.

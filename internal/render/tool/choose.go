@@ -46,7 +46,7 @@ func choose(work *job.Job, tree job.Tree) (choice, error) {
 		}
 	}
 	var err error
-	chosen.tool, err = chosen.detect()
+	chosen.tool, err = chosen.detect(work.Discover || work.Generated != nil)
 	return chosen, err
 }
 
@@ -91,7 +91,7 @@ func merged(options v1alpha1.RenderOptions, overrides any) (v1alpha1.RenderOptio
 	return source.RenderOptions, err
 }
 
-func (c *choice) detect() (v1alpha1.ApplicationSourceType, error) {
+func (c *choice) detect(plugins bool) (v1alpha1.ApplicationSourceType, error) {
 	var named []v1alpha1.ApplicationSourceType
 	for _, block := range []struct {
 		set  bool
@@ -111,6 +111,9 @@ func (c *choice) detect() (v1alpha1.ApplicationSourceType, error) {
 	}
 	if len(named) == 1 {
 		return named[0], nil
+	}
+	if plugins {
+		return v1alpha1.ApplicationSourceTypePlugin, nil
 	}
 	if file, err := kustomize.File(c.tree, c.folder); err != nil || file != "" {
 		return v1alpha1.ApplicationSourceTypeKustomize, err

@@ -12,17 +12,23 @@ import (
 	"github.com/hawser-cd/hawser/internal/render/helm"
 	"github.com/hawser-cd/hawser/internal/render/job"
 	"github.com/hawser-cd/hawser/internal/render/kustomize"
+	"github.com/hawser-cd/hawser/internal/render/sops"
 )
 
-// Run renders one source. For a plugin, which no worker runs, it gives only the type and options.
+// Run renders one source. For a plugin, which no worker runs, it gives only the type and options
+// until the job has the plugin's output.
 func Run(work *job.Job, host job.Host) (job.Result, error) {
+	return sops.Run(host, func(host job.Host) (job.Result, error) { return run(work, host) })
+}
+
+func run(work *job.Job, host job.Host) (job.Result, error) {
 	host = &memory{host: host, answers: map[job.Query]job.Answer{}}
 	chosen, err := choose(work, job.Tree{Host: host, Mount: work.Mount})
 	if err != nil {
 		return job.Result{}, err
 	}
 	result := job.Result{Type: chosen.tool}
-	if result.Options, err = json.Marshal(chosen.options); err != nil || chosen.tool == v1alpha1.ApplicationSourceTypePlugin {
+	if result.Options, err = json.Marshal(chosen.options); err != nil || chosen.tool == v1alpha1.ApplicationSourceTypePlugin && work.Generated == nil {
 		return result, err
 	}
 	result.Objects, err = steady(func(chance *helm.Chance) ([]manifest.Object, error) {
@@ -36,6 +42,8 @@ func Run(work *job.Job, host job.Host) (job.Result, error) {
 
 func (c choice) render(renderer helm.Renderer) ([]manifest.Object, error) {
 	switch c.tool {
+	case v1alpha1.ApplicationSourceTypePlugin:
+		return manifest.Parse(renderer.Job.Generated.Origin, renderer.Job.Generated.Data, renderer.Job.Limits.YAML)
 	case v1alpha1.ApplicationSourceTypeKustomize:
 		return kustomize.Render(renderer, c.tree, c.folder, orZero(c.options.Kustomize))
 	case v1alpha1.ApplicationSourceTypeHelm:

@@ -283,7 +283,7 @@ func isStale(err error) bool {
 }
 
 func secretsIn(set *manifest.Set) *redact.Redactor {
-	redactor := redact.New()
+	redactor := redact.New(set.Secrets...)
 	for i := range set.Objects {
 		if object := &set.Objects[i]; object.APIVersion == "v1" && object.Kind == "Secret" {
 			if secret, err := object.Decode(); err == nil {

@@ -37,6 +37,11 @@ var (
 		Conda:  "kustomize=5.8.1",
 		Module: "sigs.k8s.io/kustomize/kustomize/v5@v5.8.1",
 	}
+	SOPS = Program{
+		Name:   "sops",
+		Conda:  "go-sops=3.13.1",
+		Module: "github.com/getsops/sops/v3/cmd/sops@v3.13.1",
+	}
 	setupEnvtest = Program{
 		Name:   "setup-envtest",
 		Module: "sigs.k8s.io/controller-runtime/tools/setup-envtest@v0.25.3",
@@ -44,7 +49,7 @@ var (
 )
 
 // Programs lists every pinned program.
-var Programs = []Program{ControllerGen, Gitea, GolangciLint, Helm, Kustomize}
+var Programs = []Program{ControllerGen, Gitea, GolangciLint, Helm, Kustomize, SOPS}
 
 // The pinned control plane.
 const (

@@ -1,0 +1,129 @@
+package plugin
+
+import (
+	"crypto/sha256"
+	"encoding/gob"
+	"fmt"
+	"maps"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/hawser-cd/hawser/internal/render/job"
+	"github.com/hawser-cd/hawser/internal/source"
+)
+
+// Fingerprint answers a job.OpTree. It covers the name, mode and content of all at or below a path.
+func Fingerprint(snapshot *source.Snapshot, name string) string {
+	hash := sha256.New()
+	for _, entry := range below(snapshot, name, nil) {
+		_, _ = fmt.Fprintf(hash, "%d %s %s\x00", entry.Mode, entry.ID, entry.Path)
+	}
+	return fmt.Sprintf("%x", hash.Sum(nil))
+}
+
+// below appends the files and links at or below a path.
+func below(snapshot *source.Snapshot, name string, found []source.Entry) []source.Entry {
+	if entry, ok := snapshot.Lookup(name); ok && entry.Mode != source.Folder {
+		return append(found, entry)
+	}
+	children, _ := snapshot.List(name)
+	for _, child := range children {
+		found = below(snapshot, child.Path, found)
+	}
+	return found
+}
+
+// parcel is the files that a plugin gets. It can read no others, so they are its inputs.
+type parcel struct {
+	*Source
+	entries map[string]source.Entry
+	// targets leads from each link to where it ends.
+	targets map[string]string
+	taken   []string
+}
+
+func (s *Source) pack(reads []string) (*parcel, error) {
+	p := &parcel{Source: s, entries: map[string]source.Entry{}, targets: map[string]string{}}
+	for _, name := range append(slices.Clone(reads), ".") {
+		if !path.IsAbs(name) {
+			name = path.Join(s.folder, name)
+		}
+		// A path that this repository lacks, or that is outside it, gives nothing.
+		found, err := s.Tree.Host.Ask(job.Query{Op: job.OpStat, Mount: s.Tree.Mount, Name: path.Join(".", name)})
+		if err == nil && found.Entry.Kind != job.Missing {
+			err = p.take(found.Entry.Name)
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+	var size int64
+	for _, entry := range p.entries {
+		size += entry.Size
+	}
+	switch {
+	case int64(len(p.entries)) > s.Limits.Files:
+		return nil, failure(job.Exceeded("the number of files for the plugin", s.Limits.Files, job.FilesSetting))
+	case size > s.Limits.UnpackedSize:
+		return nil, failure(job.Exceeded("the size in bytes of the files for the plugin", s.Limits.UnpackedSize, job.UnpackedSizeSetting))
+	}
+	return p, nil
+}
+
+// take adds all at or below a path that has no links in it, and what the links there lead to.
+func (p *parcel) take(name string) error {
+	if slices.ContainsFunc(p.taken, func(folder string) bool { return within(name, folder) }) {
+		return nil
+	}
+	p.taken = append(p.taken, name)
+	if _, err := p.Tree.Host.Ask(job.Query{Op: job.OpTree, Mount: p.Tree.Mount, Name: name}); err != nil {
+		return err
+	}
+	for _, entry := range below(p.Snapshot, name, nil) {
+		if entry.Mode != source.Symlink {
+			p.entries[entry.Path] = entry
+		} else if err := p.follow(entry); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// follow leaves out a link that leads nowhere. One that leads out of the repository is an error
+// in the source's folder, but elsewhere it may be another team's.
+func (p *parcel) follow(link source.Entry) error {
+	found, err := p.Tree.Host.Ask(job.Query{Op: job.OpStat, Mount: p.Tree.Mount, Name: link.Path})
+	if err == nil && found.Refusal != "" && within(link.Path, p.folder) {
+		return &job.Failure{Text: found.Refusal}
+	}
+	if err != nil || found.Entry.Kind == job.Missing {
+		return err
+	}
+	p.entries[link.Path] = link
+	if p.targets[link.Path], err = filepath.Rel(path.Dir(link.Path), found.Entry.Name); err != nil {
+		return err
+	}
+	return p.take(found.Entry.Name)
+}
+
+func within(name, folder string) bool {
+	return folder == "." || name == folder || strings.HasPrefix(name, folder+"/")
+}
+
+func (p *parcel) send(encoder *gob.Encoder) (err error) {
+	for _, name := range slices.Sorted(maps.Keys(p.entries)) {
+		next := file{Path: name, Mode: p.entries[name].Mode, Data: []byte(p.targets[name])}
+		if next.Mode != source.Symlink {
+			next.Data, err = p.Snapshot.Read(name)
+		}
+		if err == nil {
+			err = encoder.Encode(next)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}

@@ -1,0 +1,163 @@
+package plugin
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"path"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/hawser-cd/hawser/api/v1alpha1"
+	"github.com/hawser-cd/hawser/internal/fault"
+	"github.com/hawser-cd/hawser/internal/redact"
+	"github.com/hawser-cd/hawser/internal/render/job"
+	"github.com/hawser-cd/hawser/internal/source"
+)
+
+// afterFailure is when a command that failed is run again. It may have used the network, so the
+// same inputs need not fail twice.
+const afterFailure = time.Minute
+
+// Source is what a plugin may render.
+type Source struct {
+	// Tree records what is read of Snapshot.
+	Tree     job.Tree
+	Snapshot *source.Snapshot
+	Options  v1alpha1.RenderOptions
+	Limits   job.Limits
+	// Secrets must not show in an error.
+	Secrets []string
+
+	// folder is where Options.Path leads.
+	folder string
+}
+
+// Output is what a plugin made of a source.
+type Output struct {
+	job.Generated
+	// Unsupported names what the plugin's configuration sets but is not acted on.
+	Unsupported []string
+}
+
+// Render runs the plugin that a source names, or else the first that discovers it. If the source
+// has no plugin block and none discovers it, there is no Output and no error.
+func (s *Set) Render(ctx context.Context, from Source) (*Output, error) {
+	entry, err := from.Tree.Stat(path.Join(".", strings.TrimSpace(from.Options.Path)))
+	if err != nil {
+		return nil, err
+	}
+	from.folder = entry.Name
+
+	var plugin *installed
+	if block := from.Options.Plugin; block != nil && block.Name != "" {
+		plugin, err = s.named(ctx, &from, block.Name)
+	} else {
+		plugin, err = s.discover(ctx, &from)
+	}
+	if plugin == nil {
+		return nil, err
+	}
+	data, err := plugin.execute(ctx, &from, false)
+	if err != nil {
+		return nil, err
+	}
+	return &Output{Generated: job.Generated{Origin: "the output of plugin " + plugin.Name, Data: data}, Unsupported: plugin.Unsupported}, nil
+}
+
+func (s *Set) named(ctx context.Context, from *Source, name string) (*installed, error) {
+	at := slices.IndexFunc(s.plugins, func(plugin installed) bool { return plugin.Name == name })
+	if at < 0 {
+		for _, plugin := range s.plugins {
+			if !plugin.known() {
+				return nil, plugin.awaited()
+			}
+		}
+		return nil, failure(fmt.Errorf("there is no plugin %q (installed: %s); correct plugin.name, or ask an admin to install it as a sidecar", name, s.names()))
+	}
+	plugin := &s.plugins[at]
+	if !plugin.Discovery.isSet() {
+		return plugin, nil
+	}
+	switch claimed, err := plugin.claims(ctx, from); {
+	case err != nil:
+		return nil, err
+	case !claimed:
+		return nil, failure(fmt.Errorf("%s does not pass the discover rule of plugin %s (%s); correct the path or plugin.name",
+			from.folder, name, cmp.Or(plugin.Discovery.Pattern, "a command")))
+	default:
+		return plugin, nil
+	}
+}
+
+func (s *Set) discover(ctx context.Context, from *Source) (*installed, error) {
+	for i := range s.plugins {
+		plugin := &s.plugins[i]
+		if !plugin.known() {
+			return nil, plugin.awaited()
+		}
+		if claimed, err := plugin.claims(ctx, from); err != nil {
+			return nil, err
+		} else if claimed {
+			return plugin, nil
+		}
+	}
+	if from.Options.Plugin != nil {
+		return nil, failure(fmt.Errorf("no plugin discovers %s (installed: %s); set plugin.name, or remove the plugin block", from.folder, s.names()))
+	}
+	return nil, nil
+}
+
+func (s *Set) names() string {
+	names := make([]string, len(s.plugins))
+	for i, plugin := range s.plugins {
+		names[i] = plugin.Name
+	}
+	return cmp.Or(strings.Join(names, ", "), "none")
+}
+
+func (p installed) awaited() error {
+	return fault.Wait(v1alpha1.ReasonPluginUnavailable,
+		"waiting for the plugin on %s, which may be the one for this source; if this lasts, its sidecar is not running", p.socket).Again(tryAgain)
+}
+
+func (p installed) claims(ctx context.Context, from *Source) (bool, error) {
+	switch {
+	case p.Discovery.Command:
+		output, err := p.execute(ctx, from, true)
+		return len(strings.TrimSuffix(string(output), "\n")) > 0, err
+	case p.Discovery.Pattern != "":
+		segments, err := p.Discovery.compile()
+		if err != nil {
+			return false, err
+		}
+		return exists(from.Tree, from.folder, segments)
+	default:
+		return false, nil
+	}
+}
+
+func (p installed) execute(ctx context.Context, from *Source, discover bool) ([]byte, error) {
+	env, err := from.environment(slices.Contains(p.Reads, wholeRepository))
+	if err != nil {
+		return nil, err
+	}
+	files, err := from.pack(p.Reads)
+	if err != nil {
+		return nil, err
+	}
+	result, err := p.run(ctx, order{
+		Digest: p.Digest, Discover: discover, Folder: from.folder, Env: env,
+		Timeout: from.Limits.Timeout, MaxOutput: from.Limits.TotalSize,
+	}, files.send)
+	if result.Failure != "" {
+		err = fault.Stall(v1alpha1.ReasonRenderFailed, "%s", redact.New(from.Secrets...).Text(result.Failure)).Again(afterFailure)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("plugin %s in %s: %w", p.Name, from.folder, err)
+	}
+	return result.Output, nil
+}
+
+func failure(err error) error { return &job.Failure{Text: err.Error()} }

@@ -1,0 +1,96 @@
+package sops
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/base64"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/hawser-cd/hawser/internal/manifest"
+	"github.com/hawser-cd/hawser/internal/redact"
+	"github.com/hawser-cd/hawser/internal/render/job"
+)
+
+// encodedMarkers are what base64 makes of the marker, at each of the three offsets.
+var encodedMarkers = func() (forms [3][]byte) {
+	for offset := range forms {
+		whole := marker[offset:]
+		forms[offset] = base64.StdEncoding.AppendEncode(nil, []byte(whole[:len(whole)/3*3]))
+	}
+	return forms
+}()
+
+// Run runs a tool in a worker so that it sees each encrypted file in the clear. It masks the
+// decrypted values in an error, and refuses output that is still encrypted.
+func Run(host job.Host, tool func(job.Host) (job.Result, error)) (job.Result, error) {
+	files := &decrypter{host: host}
+	result, err := tool(files)
+	// Tools swallow errors, or take them for a missing file.
+	if err = cmp.Or(files.failure, err); err == nil {
+		err = files.checkOutput(result.Objects)
+	}
+	if err != nil {
+		return job.Result{}, errors.New(redact.New(files.secrets...).Text(err.Error()))
+	}
+	result.Secrets = slices.Compact(slices.Sorted(slices.Values(files.secrets)))
+	return result, nil
+}
+
+// decrypter is a job.Host that decrypts what another one reads.
+type decrypter struct {
+	host    job.Host
+	secrets []string
+	// failure is about a file that the tool needs, and spared about those that it may not.
+	failure error
+	spared  []string
+}
+
+func (d *decrypter) Ask(query job.Query) (job.Answer, error) {
+	spare := query.Spare
+	query.Spare = false
+	answer, err := d.host.Ask(query)
+	if err != nil || query.Op != job.OpRead && query.Op != job.OpDownload {
+		return answer, err
+	}
+	plain, secrets, err := decrypt(query.Name, answer.Data, d.dataKey)
+	if err == nil {
+		answer.Data, d.secrets = plain, append(d.secrets, secrets...)
+		return answer, nil
+	}
+	err = fmt.Errorf("%s is encrypted with SOPS, and %w", redact.URLs(query.Name), err)
+	if spare {
+		d.spared = append(d.spared, err.Error())
+		return answer, nil
+	}
+	d.failure = cmp.Or(d.failure, err)
+	return job.Answer{}, err
+}
+
+func (d *decrypter) dataKey(envelopes string) ([]byte, error) {
+	answer, err := d.host.Ask(job.Query{Op: job.OpDataKey, Name: envelopes})
+	if err == nil && answer.Refusal != "" {
+		err = errors.New(answer.Refusal)
+	}
+	return answer.Data, err
+}
+
+// checkOutput catches what came by another way than a whole file: from a chart's archive or
+// spare files, from inline values, or from a file that has lost its metadata.
+func (d *decrypter) checkOutput(objects []manifest.Object) error {
+	for i := range objects {
+		if object := &objects[i]; holdsCiphertext(object.JSON) {
+			cause := cmp.Or(strings.Join(d.spared[:min(len(d.spared), 3)], ". "),
+				"only a whole file with its sops block is decrypted, and none inside a chart's archive")
+			return fmt.Errorf("%s: %s %s holds a value that is still encrypted: %s", object.Origin, object.Kind, object.Name, cause)
+		}
+	}
+	return nil
+}
+
+func holdsCiphertext(data []byte) bool {
+	return bytes.Contains(data, []byte(marker)) && sealedValue.Match(data) ||
+		slices.ContainsFunc(encodedMarkers[:], func(form []byte) bool { return bytes.Contains(data, form) })
+}

@@ -1,0 +1,132 @@
+package sops
+
+import (
+	"crypto/aes"
+	"crypto/cipher"
+	"crypto/sha256"
+	"crypto/sha512"
+	"crypto/subtle"
+	"encoding/base64"
+	"fmt"
+	"hash"
+	"regexp"
+	"strconv"
+	"strings"
+	"time"
+)
+
+const nonceSize = 32
+
+var sealedValue = regexp.MustCompile(`ENC\[AES256_GCM,data:([A-Za-z0-9+/=]+),iv:([A-Za-z0-9+/=]+),tag:([A-Za-z0-9+/=]+),type:([a-z]+)\]`)
+
+// comment is a value that stands for a comment. The MAC does not cover it.
+type comment string
+
+// opener decrypts the values of one file, and works out their MAC.
+type opener struct {
+	cipher        cipher.AEAD
+	mac           hash.Hash
+	onlyEncrypted bool
+	secrets       []string
+}
+
+func newOpener(key []byte, onlyEncrypted bool) (*opener, error) {
+	block, err := aes.NewCipher(key)
+	if err != nil {
+		return nil, err
+	}
+	o := &opener{mac: sha512.New(), onlyEncrypted: onlyEncrypted}
+	if onlyEncrypted {
+		// This start keeps the two kinds of MAC apart.
+		start := sha256.Sum256([]byte("sops"))
+		o.mac.Write(start[:])
+	}
+	o.cipher, err = cipher.NewGCMWithNonceSize(block, nonceSize)
+	return o, err
+}
+
+// value takes the next value of the file, and returns it in the clear. The keys that lead to it
+// are part of its encryption. A public value is not noted as a secret.
+func (o *opener) value(keys []string, stored any, public bool) (_ any, encrypted bool, _ error) {
+	text, _ := stored.(string)
+	if !strings.HasPrefix(text, marker) {
+		if !o.onlyEncrypted {
+			o.mac.Write([]byte(spell(stored)))
+		}
+		return stored, false, nil
+	}
+	plain, ok := o.unseal(text, strings.Join(keys, ":")+":")
+	if !ok {
+		return nil, true, fmt.Errorf("the value at %s was changed or moved after it was encrypted; restore it, and edit the file only with sops", strings.Join(keys, "."))
+	}
+	if _, isComment := plain.(comment); !isComment {
+		o.mac.Write([]byte(spell(plain)))
+		if !public {
+			o.secrets = append(o.secrets, spell(plain))
+		}
+	}
+	return plain, true, nil
+}
+
+func (o *opener) unseal(text, context string) (any, bool) {
+	match := sealedValue.FindStringSubmatch(text)
+	if match == nil || match[0] != text {
+		return nil, false
+	}
+	data, dataErr := base64.StdEncoding.DecodeString(match[1])
+	nonce, nonceErr := base64.StdEncoding.DecodeString(match[2])
+	tag, tagErr := base64.StdEncoding.DecodeString(match[3])
+	if dataErr != nil || nonceErr != nil || tagErr != nil || len(nonce) != nonceSize {
+		return nil, false
+	}
+	plain, err := o.cipher.Open(nil, nonce, append(data, tag...), []byte(context))
+	if err != nil {
+		return nil, false
+	}
+	return typed(string(plain), match[4])
+}
+
+func typed(text, kind string) (value any, ok bool) {
+	var err error
+	switch kind {
+	case "str", "bytes":
+		value = text
+	case "comment":
+		value = comment(text)
+	case "int":
+		value, err = strconv.Atoi(text)
+	case "float":
+		value, err = strconv.ParseFloat(text, 64)
+	case "bool":
+		value, err = strconv.ParseBool(text)
+	case "time":
+		value, err = time.Parse(time.RFC3339Nano, text)
+	}
+	return value, value != nil && err == nil
+}
+
+// spell returns a value as the MAC takes it.
+func spell(value any) string {
+	switch value := value.(type) {
+	case nil:
+		return ""
+	case bool:
+		if value {
+			return "True"
+		}
+		return "False"
+	case float64:
+		return strconv.FormatFloat(value, 'f', -1, 64)
+	case time.Time:
+		return value.Format(time.RFC3339Nano)
+	default:
+		return fmt.Sprint(value)
+	}
+}
+
+// matches reports whether the values so far are all those that the file's MAC covers.
+func (o *opener) matches(notes metadata) bool {
+	modified, err := time.Parse(time.RFC3339, notes.LastModified)
+	stored, ok := o.unseal(notes.MAC, modified.Format(time.RFC3339))
+	return err == nil && ok && subtle.ConstantTimeCompare([]byte(spell(stored)), fmt.Appendf(nil, "%X", o.mac.Sum(nil))) == 1
+}
