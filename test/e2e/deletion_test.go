@@ -8,7 +8,6 @@ import (
 
 	"github.com/hawser-cd/hawser/api/v1alpha1"
 	"github.com/hawser-cd/hawser/test/harness"
-	"github.com/hawser-cd/hawser/test/harness/gitserver"
 )
 
 // numbered returns a file for each of some ConfigMaps, and the paths of those files.
@@ -96,10 +95,11 @@ var _ = Describe("The deletion guard", func() {
 	})
 
 	It("rebuilds a lost inventory from the marks, and prunes what it found only on approval", func() {
-		app := deployApp(files{"a.yaml": configMap("a", "1"), "web.yaml": deployment("web", "web:1"), "hook.yaml": configMap("hook", "1", "hook=PreSync")})
+		app := deployApp(files{"a.yaml": configMap("a", "1"), "web.yaml": deployment("web", "web:1"), "hook.yaml": configMap("hook", "1", "hook=PreSync")}, withoutPrune)
+		app.Await(BeAt(app.Push(nil, "web.yaml")))
 		restartManager(func() {
 			app.Link("Sync").discard()
-			must(app.Repo.Apply(gitserver.Change{Delete: []string{"web.yaml"}}))
+			app.Edit(withSpec("syncPolicy: {automated: {prune: true}}"))
 		}, emptyCache)
 		since := manager.Proxy.Record()
 		app.Await(HaveCondition(v1alpha1.ConditionDeletionHeld, "web", "did not apply it"))

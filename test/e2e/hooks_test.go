@@ -182,12 +182,12 @@ var _ = Describe("An upgrade with hooks", func() {
 		)}
 	}
 	// upgrade calls strike after every write that the upgrade makes, and checks what is left when it is done.
-	upgrade := func(strike func() error, revive func()) {
+	upgrade := func(strike func(harness.Request) error, revive func()) {
 		app := deployApp(version("1"))
 		since := awaitRest()
 		manager.Proxy.Intercept(harness.Hooks{After: func(request harness.Request) error {
 			if one := (harness.Requests{request}).Writes().Real(); len(one.In(app.Namespace)) > 0 || len(one) > 0 && request.Resource == "syncs" {
-				return strike()
+				return strike(request)
 			}
 			return nil
 		}})
@@ -195,7 +195,7 @@ var _ = Describe("An upgrade with hooks", func() {
 		Eventually(func() *v1alpha1.Application {
 			revive()
 			return app.Get()
-		}).WithTimeout(3 * time.Minute).Should(And(BeAt(commit), BeSettled()))
+		}).WithTimeout(2 * time.Minute).Should(And(BeAt(commit), BeSettled()))
 		manager.Proxy.Intercept(harness.Hooks{})
 		revive()
 
@@ -211,7 +211,7 @@ var _ = Describe("An upgrade with hooks", func() {
 
 	It("repeats no hook and leaks no object when the manager is killed after each write", func() {
 		var kills atomic.Int32
-		upgrade(func() error {
+		upgrade(func(harness.Request) error {
 			kills.Add(1)
 			manager.Kill()
 			return nil
@@ -219,7 +219,15 @@ var _ = Describe("An upgrade with hooks", func() {
 		Expect(kills.Load()).To(BeNumerically(">", 10))
 	})
 
-	It("does the same when the answer to each write is lost", func() {
-		upgrade(func() error { return errors.New("lost") }, func() {})
-	})
+	DescribeTable("does the same when the answer is lost",
+		func(resources ...string) {
+			upgrade(func(request harness.Request) error {
+				if slices.Contains(resources, request.Resource) {
+					return errors.New("lost")
+				}
+				return nil
+			}, func() {})
+		},
+		Entry("to each write of a hook", "jobs"), Entry("to each other write", "syncs", "configmaps", "deployments"),
+	)
 })

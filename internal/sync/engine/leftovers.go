@@ -97,9 +97,6 @@ func (p *pass) leftoverFacts(c *comparison, s *slot) plan.Leftover {
 	} else {
 		facts.Spared = p.spared(s.live)
 	}
-	// The stricter of the object's protection and the whole sync's holds.
-	facts.Options.Prune = option.Stricter(facts.Options.Prune, c.options.Prune)
-	facts.Options.Delete = option.Stricter(facts.Options.Delete, c.options.Delete)
 	return facts
 }
 
@@ -124,7 +121,10 @@ func (p *pass) judge(ctx context.Context, c *comparison) error {
 	var asked []*leftover
 	for _, l := range c.leftovers {
 		l.judged = c.prune && (c.only == nil || c.only(l.key)) || l.facts.Shown != ""
-		if l.judged && !l.live.Terminating {
+		if l.judged && l.live.Terminating {
+			// Nothing may wait for an object that waits for this Sync.
+			l.verdict.Keep = p.ownBranch(l.live)
+		} else if l.judged {
 			asked = append(asked, l)
 		}
 	}

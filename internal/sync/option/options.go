@@ -121,11 +121,3 @@ func oneOf(values []string) string {
 	last := len(values) - 1
 	return strings.Join(values[:last], ", ") + " or " + values[last]
 }
-
-// Stricter returns the permission that allows less.
-func Stricter(a, b Permission) Permission {
-	if a == Forbidden || b == "" {
-		return a
-	}
-	return b
-}
