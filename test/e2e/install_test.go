@@ -87,6 +87,13 @@ var _ = Describe("The install", func() {
 		lease := &coordinationv1.Lease{}
 		Eventually(func() error { return fresh.Client.Get(ctx, key, lease) }).Should(Succeed())
 
+		By("deploying the samples, from a local copy of their repository")
+		samples := strings.ReplaceAll(build("config/samples"), harness.ExampleURL, newRepo(must(harness.ExampleFiles())).URL())
+		must(fresh.Kubectl(ctx, samples, "apply", "--filename", "-"))
+		must(fresh.Kubectl(ctx, samples, "wait", "--for=condition=Ready", "--timeout=1m", "--filename", "-"))
+		Expect(fresh.Kubectl(ctx, "", "get", "deployments", "--all-namespaces")).To(And(
+			MatchRegexp(`sample-application +guestbook +2/2`), MatchRegexp(`sample-chain +guestbook +1/1`)))
+
 		By("serving metrics only to a reader")
 		metrics := "https://" + leader.Addresses().Metrics + "/metrics"
 		must(fresh.Kubectl(ctx, "", "create", "serviceaccount", "scraper"))
