@@ -1,0 +1,127 @@
+// Command demo runs Hawser on a local control plane and Git server, and shows it at work.
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"os"
+	"os/signal"
+	"path/filepath"
+	"strings"
+	"syscall"
+
+	"golang.org/x/term"
+
+	"github.com/hawser-cd/hawser/test/harness"
+	"github.com/hawser-cd/hawser/test/harness/gitserver"
+)
+
+func main() {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
+	err := run(ctx)
+	interrupted := ctx.Err() != nil
+	stop()
+	switch {
+	case err == nil:
+	case interrupted:
+		os.Exit(130)
+	default:
+		fmt.Fprintln(os.Stderr, "demo:", err)
+		os.Exit(1)
+	}
+}
+
+// demo is a shell in a clone of the example, with kubectl pointed at the cluster.
+type demo struct {
+	cluster *harness.Cluster
+	manager *harness.Manager
+	clone   string
+}
+
+func run(ctx context.Context) (err error) {
+	fmt.Println("Building the manager. The first build takes a few minutes.")
+	if err := harness.BuildManager(ctx); err != nil {
+		return err
+	}
+	fmt.Println("Starting etcd, kube-apiserver, a Git server and the manager.")
+	fmt.Println("There are no nodes: a stand-in marks workloads as ready, and no container runs.")
+	d := &demo{}
+	if d.cluster, err = harness.Start(ctx, harness.Options{}); err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, d.cluster.Stop()) }()
+	if d.manager, err = d.cluster.StartManager(ctx, harness.ManagerOptions{Direct: true}); err != nil {
+		return err
+	}
+	git, err := gitserver.New(filepath.Join(d.cluster.Dir, "git"))
+	if err != nil {
+		return err
+	}
+	defer git.Stop()
+	if err := d.publishExample(ctx, git); err != nil {
+		return err
+	}
+
+	if err := d.tour(ctx); err != nil {
+		state, _ := d.cluster.Kubectl(ctx, "", "get", "hawser", "--all-namespaces")
+		return fmt.Errorf("%w\n%s%s", err, state, d.manager.Log())
+	}
+	if term.IsTerminal(int(os.Stdin.Fd())) && term.IsTerminal(int(os.Stdout.Fd())) {
+		fmt.Printf(invitation, d.cluster.Kubeconfig, d.cluster.Bin, d.clone, overlay, d.manager.LogPath)
+		<-ctx.Done()
+	}
+	fmt.Println("\nStopping everything.")
+	return nil
+}
+
+const invitation = `
+== Your turn. In another terminal:
+
+    export KUBECONFIG=%q PATH=%q:"$PATH"
+    cd %q
+
+    $EDITOR %s/kustomization.yaml
+    git commit -am 'Try something' && git push
+
+    kubectl get hawser -A
+    kubectl -n hawser-system describe application guestbook
+    kubectl -n guestbook get all
+    tail -f %q
+
+Ctrl-C here stops everything, and removes those files.
+`
+
+// publishExample serves the examples from a repository that sends the webhook after each push.
+func (d *demo) publishExample(ctx context.Context, git *gitserver.Server) error {
+	repo, err := git.Create("example")
+	if err != nil {
+		return err
+	}
+	files, err := harness.ExampleFiles()
+	if err != nil {
+		return err
+	}
+	for path, content := range files {
+		files[path] = strings.ReplaceAll(content, harness.ExampleURL, repo.URL())
+	}
+	if _, err := repo.Apply(gitserver.Change{Message: "Add the guestbook", Files: files}); err != nil {
+		return err
+	}
+	git.Intercept(func(_ http.ResponseWriter, r *http.Request) bool {
+		if strings.HasSuffix(r.URL.Path, "/git-receive-pack") {
+			context.AfterFunc(r.Context(), func() {
+				if err := d.manager.Notify(ctx, repo.URL(), gitserver.DefaultBranch); err != nil {
+					fmt.Fprintln(os.Stderr, "demo: sending the webhook:", err)
+				}
+			})
+		}
+		return false
+	})
+	if d.clone, err = repo.Clone(); err != nil {
+		return err
+	}
+	_, err = d.shell(ctx, "git remote set-url origin "+repo.URL())
+	return err
+}
