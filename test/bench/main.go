@@ -86,6 +86,10 @@ func runScenario(ctx context.Context, scenario func(context.Context, *bench) err
 		return err
 	}
 	defer func() { err = errors.Join(err, b.cluster.Stop()) }()
+	// The API server holds each create for 2 s while the kind's CRD is under 5 s old.
+	if err := sleep(ctx, 5*time.Second); err != nil {
+		return err
+	}
 	if b.api, err = kubernetes.NewForConfig(b.cluster.Config); err != nil {
 		return err
 	}

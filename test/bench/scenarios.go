@@ -47,11 +47,13 @@ func (b *bench) edit(ctx context.Context) error {
 	return b.cluster.Client.Patch(ctx, first, client.RawPatch(types.MergePatchType, patch))
 }
 
-func rest(ctx context.Context) error {
+func rest(ctx context.Context) error { return sleep(ctx, *restFor) }
+
+func sleep(ctx context.Context, duration time.Duration) error {
 	select {
 	case <-ctx.Done():
 		return ctx.Err()
-	case <-time.After(*restFor):
+	case <-time.After(duration):
 		return nil
 	}
 }
