@@ -82,12 +82,9 @@ func (p *Policy) unenforced() []string {
 			fields = append(fields, field)
 		}
 	}
-	integrity := p.Spec.SourceIntegrity
 	note("spec.syncWindows", len(p.Spec.SyncWindows) > 0)
 	note("spec.destinationServiceAccounts", len(p.Spec.DestinationServiceAccounts) > 0)
 	note("spec.permitOnlyProjectScopedClusters", p.Spec.PermitOnlyProjectScopedClusters)
-	note("spec.signatureKeys", len(p.Spec.SignatureKeys) > 0)
-	note("spec.sourceIntegrity", integrity != nil && integrity.Git != nil && len(integrity.Git.Policies) > 0)
 	return fields
 }
 

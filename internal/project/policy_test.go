@@ -136,13 +136,11 @@ func TestABadPatternFailsTheWholeProject(t *testing.T) {
 
 func TestARestrictionThatIsNotEnforcedStopsWrites(t *testing.T) {
 	for spec, stops := range map[string]bool{
-		`syncWindows: [{}]`:                        true,
-		`destinationServiceAccounts: [{}]`:         true,
-		`permitOnlyProjectScopedClusters: true`:    true,
-		`signatureKeys: [{keyID: a}]`:              true,
-		`sourceIntegrity: {git: {policies: [{}]}}`: true,
-		`roles: [{name: a}]`:                       false,
-		`orphanedResources: {}`:                    false,
+		`syncWindows: [{}]`:                     true,
+		`destinationServiceAccounts: [{}]`:      true,
+		`permitOnlyProjectScopedClusters: true`: true,
+		`roles: [{name: a}]`:                    false,
+		`orphanedResources: {}`:                 false,
 	} {
 		name, _, _ := strings.Cut(spec, ":")
 		policy := compile(t, spec)
@@ -153,7 +151,7 @@ func TestARestrictionThatIsNotEnforcedStopsWrites(t *testing.T) {
 			t.Errorf("%s: got %v", spec, err)
 		}
 	}
-	if policy := compile(t, `allowHelmLookup: true, guards: {prune: {}}, sourceIntegrity: {}`); policy.Unsupported() != nil || policy.PermitWrites() != nil {
+	if policy := compile(t, `allowHelmLookup: true, guards: {prune: {}}, signatureKeys: [{keyID: a}], sourceIntegrity: {git: {policies: [{}]}}`); policy.Unsupported() != nil || policy.PermitWrites() != nil {
 		t.Errorf("got %v and %v", policy.Unsupported(), policy.PermitWrites())
 	}
 }

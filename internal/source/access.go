@@ -86,7 +86,7 @@ func (s *Store) permit(ctx context.Context, request Request) (*access, error) {
 	if err != nil || request.Type() != v1alpha1.SourceTypeGit {
 		return a, err
 	}
-	if a.rule, err = signature.RuleFor(policy.Name, policy.Spec, request.URL, a.endpoint.Address.Plain()); err != nil || a.rule == nil {
+	if a.rule, err = signature.RuleFor(policy, request.URL); err != nil || a.rule == nil {
 		return a, err
 	}
 	a.signingKeys, err = s.settings.ConfigMap(ctx, signingKeysConfigMap)

@@ -143,9 +143,7 @@ func (g gitFetcher) transfer(ctx context.Context, a *access, id string, history 
 	repository := g.repository(a)
 	_, err := share(ctx, g.Store, key, func(ctx context.Context) (struct{}, error) {
 		err := repository.Fetch(ctx, a.endpoint, id, history)
-		if err == nil {
-			go g.compact(repository)
-		}
+		go g.compact(repository)
 		return struct{}{}, err
 	})
 	return err

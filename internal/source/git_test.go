@@ -7,10 +7,12 @@ import (
 	"io"
 	"io/fs"
 	"log"
+	"net"
 	"net/http"
 	"net/http/httputil"
 	"net/url"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"strconv"
 	"strings"
@@ -176,6 +178,47 @@ func TestForcePushAndOldCommits(t *testing.T) {
 	f.refusesToOpen(request, second, v1alpha1.ReasonFetchFailed, "connection refused")
 	check(f.server.Start())
 	f.reads(f.open(request, v1alpha1.Artifact{Revision: first}), "n", "1")
+}
+
+func TestAWrongIDCostsOthersNothing(t *testing.T) {
+	f := newFixture(t)
+	repo, _ := f.repo("shop", files{"large": noise(256 << 10)})
+	must(repo.Delete("large"))
+	must(repo.Commit(files{"n": "1"}))
+	request := at(repo.URL(), "main")
+	artifact := f.resolve(request)
+	marker := filepath.Join(filepath.Dir(f.cached("HEAD")[0]), "marker")
+	check(os.WriteFile(marker, nil, 0o600))
+
+	f.refuses(at(repo.URL(), strings.Repeat("a", 40)), v1alpha1.ReasonRevisionNotFound)
+	size := cache.SizeOf(f.path)
+	must(repo.Commit(files{"n": "2"}))
+	for _, id := range []string{strings.Repeat("a", 40), strings.Repeat("a", 64), must(repo.Git("rev-parse", "main^{tree}")), must(repo.Git("rev-parse", "main:n"))} {
+		f.refuses(at(repo.URL(), id), v1alpha1.ReasonRevisionNotFound, id)
+	}
+	if grown := cache.SizeOf(f.path) - size; grown > 64<<10 {
+		t.Errorf("looking again took %d bytes", grown)
+	}
+	equal(t, "the copy was kept", len(f.cached("marker")), 1)
+	f.reads(f.open(request, artifact), "n", "1")
+}
+
+func TestTheGitProtocol(t *testing.T) {
+	f := newFixture(t)
+	repo, _ := f.repo("shop", files{"n": "1"})
+	listener := must(new(net.ListenConfig).Listen(t.Context(), "tcp", "127.0.0.1:0"))
+	var sessions sync.WaitGroup
+	defer sessions.Wait()
+	defer func() { _ = listener.Close() }()
+	sessions.Go(func() {
+		for connection, err := listener.Accept(); err == nil; connection, err = listener.Accept() {
+			socket := must(connection.(*net.TCPConn).File())
+			daemon := exec.CommandContext(t.Context(), "git", "daemon", "--inetd", "--export-all", "--log-destination=none", "--base-path="+filepath.Dir(repo.Dir()))
+			daemon.Stdin, daemon.Stdout, daemon.Env = socket, socket, []string{"PATH=" + os.Getenv("PATH")}
+			_, _, _ = daemon.Run(), socket.Close(), connection.Close()
+		}
+	})
+	f.serves(at("git://"+listener.Addr().String()+"/shop.git", ""), "n", "1")
 }
 
 func TestOnlyNetworkURLsAreFetched(t *testing.T) {

@@ -115,7 +115,7 @@ func (g gitFetcher) tree(ctx context.Context, a *access, commit string) (*tree, 
 		}
 		t := &tree{}
 		if a.submodules {
-			if t.submodules, err = findSubmodules(ctx, repository, listed); err != nil {
+			if t.submodules, err = findSubmodules(ctx, repository, commit, listed); err != nil {
 				return nil, err
 			}
 		}
@@ -162,13 +162,13 @@ func (t *tree) entries(repository *git.Repository, commit string, listed []git.E
 	return entries, nil
 }
 
-func findSubmodules(ctx context.Context, repository *git.Repository, listed []git.Entry) ([]submodule, error) {
+func findSubmodules(ctx context.Context, repository *git.Repository, commit string, listed []git.Entry) ([]submodule, error) {
 	isSubmodule := func(entry git.Entry) bool { return entry.Mode == git.ModeSubmodule }
 	file := slices.IndexFunc(listed, func(entry git.Entry) bool { return entry.Path == ".gitmodules" && !isSubmodule(entry) })
 	if file < 0 || !slices.ContainsFunc(listed, isSubmodule) {
 		return nil, nil
 	}
-	urls, err := repository.SubmoduleURLs(ctx, listed[file].ID)
+	urls, err := repository.SubmoduleURLs(ctx, commit, listed[file].ID)
 	if err != nil {
 		return nil, err
 	}

@@ -26,8 +26,8 @@ const (
 	largeBodies = 2
 )
 
-// PushFunc refreshes what a push concerns, and returns the number of Sources.
-type PushFunc func(context.Context, Push) (int, error)
+// PushFunc refreshes what a push concerns.
+type PushFunc func(context.Context, Push) error
 
 // Handler receives events.
 type Handler struct {
@@ -91,12 +91,8 @@ func (h *Handler) receive(request *http.Request) (string, error) {
 	if !isPush {
 		return "ignored: the event is not a push", nil
 	}
-	count, err := h.push(ctx, push)
-	if len(secrets) == 0 {
-		// Anyone may be asking, so the answer does not tell which repositories are in use.
-		return "accepted", err
-	}
-	return fmt.Sprintf("accepted: %d Sources follow this push", count), err
+	// Anyone may be asking, so the answer does not tell whether the repository is in use.
+	return "accepted", h.push(ctx, push)
 }
 
 // read returns the body, and a function to call when done with it.

@@ -79,21 +79,19 @@ func repositoryOf(object client.Object) []string {
 }
 
 // Push queues the Sources that may follow a push.
-func (r *Refresher) Push(ctx context.Context, push Push) (int, error) {
-	count := 0
+func (r *Refresher) Push(ctx context.Context, push Push) error {
 	for _, repository := range push.Repositories {
 		var sources v1alpha1.SourceList
 		if err := r.client.List(ctx, &sources, client.MatchingFields{repositoryIndex: repository}, client.UnsafeDisableDeepCopy); err != nil {
-			return count, fmt.Errorf("listing Sources: %w", err)
+			return fmt.Errorf("listing Sources: %w", err)
 		}
 		for i := range sources.Items {
 			if follows(sources.Items[i].Spec.SourceLocation, push) {
 				r.queue.Add(client.ObjectKeyFromObject(&sources.Items[i]))
-				count++
 			}
 		}
 	}
-	return count, nil
+	return nil
 }
 
 func follows(location v1alpha1.SourceLocation, push Push) bool {

@@ -31,7 +31,7 @@ var (
 	// scpLike is [user@]host:path. A second colon, as in ext::command, names a helper program.
 	scpLike = regexp.MustCompile(`^(?:([^@:/]+)@)?(\[[0-9a-fA-F:.]+\]|[^@:/\[\]]+)(?::([^:].*)?)?$`)
 	// Neither may start with a dash, which ssh would take for an option.
-	validHost    = regexp.MustCompile(`^[a-z0-9_:][a-z0-9_.:-]*$`)
+	validHost    = regexp.MustCompile(`^[a-z0-9_][a-z0-9_.-]*$`)
 	validSSHUser = regexp.MustCompile(`^(\w[\w.@+~-]*)?$`)
 )
 
@@ -105,7 +105,7 @@ func parseURL(text string) (Address, error) {
 }
 
 func (a Address) validate() error {
-	if !validHost.MatchString(a.Host) {
+	if !validHost.MatchString(a.Host) && net.ParseIP(a.Host) == nil {
 		return errors.New("the URL has no valid host")
 	}
 	if a.Scheme == SSH && (!validSSHUser.MatchString(a.User) || a.Password != "" || strings.HasPrefix(a.Path, "-")) {

@@ -158,7 +158,12 @@ func (r *Repository) prepare(idLength int) error {
 var errNotOffered = fault.Stall(v1alpha1.ReasonRevisionNotFound, "the server does not offer the revision")
 
 func (r *Repository) fetchEverything(ctx context.Context, endpoint *remote.Endpoint) error {
-	return r.fetch(ctx, endpoint, allHistory, "+refs/heads/*:"+historyRefs+"/heads/*", "+refs/tags/*:"+historyRefs+"/tags/*")
+	err := r.fetch(ctx, endpoint, allHistory, "+refs/heads/*:"+historyRefs+"/heads/*", "+refs/tags/*:"+historyRefs+"/tags/*")
+	if err != nil {
+		// They may lead into a pack that was just removed.
+		_ = os.RemoveAll(r.path(historyRefs))
+	}
+	return err
 }
 
 // fetch runs git fetch, and leaves nothing of it behind if it fails.
@@ -200,7 +205,6 @@ func (r *Repository) checkpoint() (undo func()) {
 	hadShallow := err == nil
 	return func() {
 		tidy()
-		_ = os.RemoveAll(r.path(historyRefs))
 		for _, name := range r.glob("objects/pack/*") {
 			if !slices.Contains(packs, name) {
 				_ = os.Remove(r.path(name))

@@ -72,13 +72,20 @@ func parseEntry(record string) (Entry, error) {
 }
 
 // SubmoduleURLs reads the blob of a .gitmodules file, and maps each path to its URL.
-func (r *Repository) SubmoduleURLs(ctx context.Context, blob string) (map[string]string, error) {
+func (r *Repository) SubmoduleURLs(ctx context.Context, commit, blob string) (map[string]string, error) {
+	file, err := r.Read(commit, blob)
+	if err != nil {
+		return nil, err
+	}
+	// With --blob, git would stumble over a byte order mark.
+	cmd := command(ctx, r.dir, nil, "config", "--no-includes", "--null", "--list", "--file", "-")
+	cmd.Stdin = bytes.NewReader(bytes.TrimPrefix(file.Content, []byte("\uFEFF")))
 	values := map[string]string{}
-	err := r.local(ctx, records(func(record string) error {
+	err = run(ctx, cmd, records(func(record string) error {
 		key, value, _ := strings.Cut(record, "\n")
 		values[key] = value
 		return nil
-	}), "config", "--no-includes", "--null", "--list", "--blob", blob)
+	}))
 	if says(err, "bad config") {
 		return nil, fault.Stall(v1alpha1.ReasonInvalidArtifact, ".gitmodules is malformed: %w", err)
 	}

@@ -11,6 +11,7 @@ import (
 	"github.com/hawser-cd/hawser/api/v1alpha1"
 	"github.com/hawser-cd/hawser/internal/fault"
 	"github.com/hawser-cd/hawser/internal/project"
+	"github.com/hawser-cd/hawser/internal/source/address"
 )
 
 var keyID = regexp.MustCompile(`^([0-9A-F]{16}|[0-9A-F]{40}|[0-9A-F]{64})$`)
@@ -24,13 +25,28 @@ type Rule struct {
 	Keys []string
 }
 
-// RuleFor returns the rule for a repository, given in all its spellings, or nil if it needs no
-// signature. A mistake in the project is an error, never the absence of a rule.
-func RuleFor(name string, spec *v1alpha1.AppProjectSpec, spellings ...string) (*Rule, error) {
+// PermitUnverified refuses a Git repository whose commits must be signed. It is for content that
+// comes without its commits, as Flux's does.
+func PermitUnverified(policy *project.Policy, url string) error {
+	rule, err := RuleFor(policy, url)
+	if err != nil || rule == nil {
+		return err
+	}
+	return fault.Stall(v1alpha1.ReasonNotPermitted,
+		"project %q requires signatures, which cannot be checked in an artifact of Flux: use a Source for the repository", policy.Name)
+}
+
+// RuleFor returns the rule for a Git repository, or nil if it needs no signature. A mistake in
+// the project is an error, never the absence of a rule.
+func RuleFor(owner *project.Policy, url string) (*Rule, error) {
+	name, spellings := owner.Name, []string{url}
+	if parsed, err := address.Parse(url); err == nil {
+		spellings = append(spellings, parsed.Plain())
+	}
 	invalid := func(format string, args ...any) error {
 		return fault.Stall(v1alpha1.ReasonInvalidSpec, "project %q, %s", name, fmt.Sprintf(format, args...))
 	}
-	field, policy, err := choose(spec, spellings)
+	field, policy, err := choose(owner.Spec, spellings)
 	if err != nil {
 		return nil, invalid("%v", err)
 	}

@@ -42,6 +42,11 @@ var (
 		Conda:  "go-sops=3.13.1",
 		Module: "github.com/getsops/sops/v3/cmd/sops@v3.13.1",
 	}
+	// GPG, Registry and SSHD are the system's: Debian has them in gnupg, docker-registry and openssh-server.
+	GPG      = Program{Name: "gpg"}
+	Registry = Program{Name: "docker-registry"}
+	SSHD     = Program{Name: "sshd"}
+
 	setupEnvtest = Program{
 		Name:   "setup-envtest",
 		Module: "sigs.k8s.io/controller-runtime/tools/setup-envtest@v0.25.3",

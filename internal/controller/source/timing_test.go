@@ -1,0 +1,44 @@
+package source
+
+import (
+	"testing"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/hawser-cd/hawser/api/v1alpha1"
+	"github.com/hawser-cd/hawser/internal/fault"
+	"github.com/hawser-cd/hawser/internal/settings"
+)
+
+func TestPause(t *testing.T) {
+	down := fault.Retry(v1alpha1.ReasonFetchFailed, "down")
+	missing := fault.Stall(v1alpha1.ReasonRevisionNotFound, "missing")
+	refused := fault.Stall(v1alpha1.ReasonAuthenticationFailed, "refused")
+	for name, c := range map[string]struct {
+		interval, jitter string
+		own              *metav1.Duration
+		err              error
+		failures         int
+		bereft           bool
+		least, most      time.Duration
+	}{
+		"default":            {least: 2 * time.Minute, most: 3 * time.Minute},
+		"short":              {interval: "10", least: 10 * time.Second, most: 15 * time.Second},
+		"no jitter":          {interval: "3m", jitter: "0s", least: 3 * time.Minute, most: 3 * time.Minute},
+		"off":                {interval: "0", jitter: "1m"},
+		"own":                {interval: "0", own: &metav1.Duration{Duration: time.Minute}, least: time.Minute, most: 66 * time.Second},
+		"too short":          {own: &metav1.Duration{Duration: 1}, least: time.Second, most: time.Second},
+		"first failure":      {err: down, failures: 1, least: time.Second, most: time.Second},
+		"long outage":        {interval: "0", err: down, failures: 999, least: 30 * time.Second, most: 30 * time.Second},
+		"nothing stored":     {err: down, failures: 999, bereft: true, least: 5 * time.Second, most: 5 * time.Second},
+		"branch just missed": {err: missing, failures: 1, least: 5 * time.Second, most: 5 * time.Second},
+		"branch long missed": {err: missing, failures: 999, bereft: true, least: 2 * time.Minute, most: 2 * time.Minute},
+		"wrong password":     {err: refused, failures: 1, bereft: true, least: 2 * time.Minute, most: 2 * time.Minute},
+	} {
+		loaded, err := loadTiming(settings.Values{Data: map[string]string{intervalKey: c.interval, jitterKey: c.jitter}}, c.own)
+		if got := loaded.pause(c.err, c.failures, c.bereft); err != nil || got < c.least || got > c.most {
+			t.Errorf("%s: got %s, %v", name, got, err)
+		}
+	}
+}

@@ -1,0 +1,104 @@
+// Package registry runs the distribution project's OCI registry behind an HTTP handler, so that
+// a test can put TLS, a login or a fault in front of it.
+package registry
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"net/http"
+	"net/http/httputil"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"time"
+
+	ocispec "github.com/opencontainers/image-spec/specs-go/v1"
+	"oras.land/oras-go/v2"
+	"oras.land/oras-go/v2/content"
+	"oras.land/oras-go/v2/registry/remote"
+
+	"github.com/hawser-cd/hawser/test/harness/tools"
+)
+
+// Registry is a running registry that wants no login. As a handler, it passes requests on to that.
+type Registry struct {
+	http.Handler
+	// Host is its own address, which speaks plain HTTP.
+	Host string
+	cmd  *exec.Cmd
+}
+
+// Layer is one layer of an artifact.
+type Layer struct {
+	MediaType string
+	Content   []byte
+}
+
+var listening = regexp.MustCompile(`listening on (127\.0\.0\.1:\d+)`)
+
+// Start runs a registry that keeps its files in dir, which the caller removes.
+func Start(ctx context.Context, dir string) (*Registry, error) {
+	program, err := tools.Registry.Path(ctx)
+	if err != nil {
+		return nil, err
+	}
+	config := filepath.Join(dir, "config.yaml")
+	if err := os.WriteFile(config, fmt.Appendf(nil, `version: 0.1
+log: {level: info}
+storage: {filesystem: {rootdirectory: %q}}
+http: {addr: "127.0.0.1:0", relativeurls: true, secret: test}
+`, filepath.Join(dir, "storage")), 0o600); err != nil {
+		return nil, err
+	}
+	log, err := os.Create(filepath.Join(dir, "log"))
+	if err != nil {
+		return nil, err
+	}
+	defer func() { _ = log.Close() }()
+	r := &Registry{cmd: exec.CommandContext(ctx, program, "serve", config)}
+	r.cmd.Env, r.cmd.Stderr = []string{"OTEL_TRACES_EXPORTER=none"}, log
+	if err := r.cmd.Start(); err != nil {
+		return nil, err
+	}
+	var logged []byte
+	for deadline := time.Now().Add(time.Minute); time.Now().Before(deadline); time.Sleep(10 * time.Millisecond) {
+		logged, _ = os.ReadFile(log.Name())
+		if found := listening.FindSubmatch(logged); found != nil {
+			r.Host = string(found[1])
+			r.Handler = &httputil.ReverseProxy{Rewrite: func(p *httputil.ProxyRequest) { p.Out.URL.Scheme, p.Out.URL.Host = "http", r.Host }}
+			return r, nil
+		}
+	}
+	r.Stop()
+	return nil, fmt.Errorf("the registry did not start:\n%s", logged)
+}
+
+// Stop ends the registry.
+func (r *Registry) Stop() {
+	_ = r.cmd.Process.Kill()
+	_ = r.cmd.Wait()
+}
+
+// Push stores an artifact under a tag, and returns the digest of its manifest.
+func (r *Registry) Push(ctx context.Context, name, tag string, layers ...Layer) (string, error) {
+	repository, err := remote.NewRepository(r.Host + "/" + name)
+	if err != nil {
+		return "", err
+	}
+	repository.PlainHTTP = true
+	var descriptors []ocispec.Descriptor
+	for _, layer := range layers {
+		descriptor := content.NewDescriptorFromBytes(layer.MediaType, layer.Content)
+		if err := repository.Push(ctx, descriptor, bytes.NewReader(layer.Content)); err != nil {
+			return "", err
+		}
+		descriptors = append(descriptors, descriptor)
+	}
+	manifest, err := oras.PackManifest(ctx, repository, oras.PackManifestVersion1_0, "", oras.PackManifestOptions{Layers: descriptors})
+	if err != nil {
+		return "", err
+	}
+	return manifest.Digest.String(), repository.Tag(ctx, manifest, tag)
+}
