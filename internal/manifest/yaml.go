@@ -85,6 +85,9 @@ func syntaxProblem(text []byte, err error) *Error {
 		// The name may be a password that happens to start with a star.
 		problem = "an alias names no anchor; quote a value that starts with *"
 	}
+	if strings.HasSuffix(problem, "cannot start any token") {
+		problem += "; indent with spaces, not tabs, and quote a value that starts with @, % or `"
+	}
 	return &Error{Line: index + 1, Problem: "invalid YAML: " + problem}
 }
 

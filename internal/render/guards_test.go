@@ -5,14 +5,18 @@ import (
 	"bytes"
 	"compress/gzip"
 	"fmt"
+	"maps"
+	"math/rand/v2"
 	"net/http"
 	"net/http/httptest"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"testing"
 
+	"github.com/hawser-cd/hawser/internal/fault"
 	"github.com/hawser-cd/hawser/internal/manifest"
 	"github.com/hawser-cd/hawser/internal/render/job"
 )
@@ -189,6 +193,25 @@ func TestARunawayRenderCostsOneWorker(t *testing.T) {
 	f.fails(f.recipe(tree{"a.yaml": laughs.String(), "kustomization.yaml": "resources: [a.yaml]"}, ""), manifest.AliasNodesSetting)
 	f.fails(f.recipe(chart("1").with(tree{"values.yaml": laughs.String()}), ""), manifest.AliasNodesSetting)
 	f.equal(f.value(f.render(chart("1"), "")), "1")
+}
+
+func TestDamagedFilesGiveAResultOrAnError(t *testing.T) {
+	f := newFixture(t)
+	const slips = " \t\n:-#{}[]*&!|>'\"./0~"
+	for fixture, options := range map[string]string{"chart": "{path: shop, helm: {valueFiles: [values-dev.yaml]}}", "kustomize": "path: prod"} {
+		random := rand.New(rand.NewPCG(1, 2))
+		whole, _ := f.checkout(fixture)
+		paths := slices.Sorted(maps.Keys(whole))
+		for range 60 {
+			name := paths[random.IntN(len(paths))]
+			at := random.IntN(len(whole[name]))
+			damaged := whole[name][:at] + string(slips[random.IntN(len(slips))]) + whole[name][min(at+random.IntN(8), len(whole[name])):]
+			_, err := f.Current(t.Context(), f.recipe(whole.with(tree{name: damaged}), options), "", nil)
+			if err != nil && (!fault.Is(err, fault.Stalling) || strings.Contains(err.Error(), "rendering process ended")) {
+				t.Errorf("%s as %q: %v", name, damaged, err)
+			}
+		}
+	}
 }
 
 func archived(folder string, content tree) string {

@@ -135,8 +135,10 @@ func (s *session) render() (*cache.Entry, *trace, error) {
 		trace = s.newTrace()
 		entry, err = s.renderSources(trace)
 	}
-	switch {
-	case errors.As(err, new(*worker.Crash)):
+	switch crash, crashed := errors.AsType[*worker.Crash](err); {
+	case crashed && crash.Unexplained:
+		entry = &cache.Entry{Failure: err.Error(), Expires: time.Now().Add(brokenPoll)}
+	case crashed:
 		entry = &cache.Entry{Failure: err.Error(), Expires: time.Now().Add(afterCrash)}
 	case errors.As(err, new(*job.Failure)):
 		entry = &cache.Entry{Failure: trace.mask(err.Error())}

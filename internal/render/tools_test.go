@@ -100,6 +100,9 @@ func TestKustomizeReadsFilesAsPeopleSaveThem(t *testing.T) {
 	f.equal(f.field(set, "b", "data"), "map[value:<nil>]")
 	f.equal(f.field(set, "made", "data"), "map[A:1 raw.txt:a\r\n]")
 	f.equal(names(f.render(tree{"kustomization.yaml": "resources: []"}, "")), "")
+
+	escaped := `{"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "out"}, "data": {"value": "\ud83d\ude00\/\u007f"}}`
+	f.equal(f.value(f.render(tree{"kustomization.yaml": "resources: [a.json]", "a.json": escaped}, "")), "😀/\x7f")
 }
 
 func TestAnImageOverrideActsOnTheBuiltOutput(t *testing.T) {

@@ -7,6 +7,7 @@ package kustomize
 
 import (
 	"bytes"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -161,6 +162,10 @@ func (b *build) admit(at place, data []byte) ([]byte, error) {
 		data = manifest.Text(data)
 	}
 	b.inputs = append(b.inputs, input{name: at.name, role: wanted, data: data})
+	if wanted >= roleYAML && bytes.IndexByte(data, '\\') >= 0 && json.Valid(data) {
+		data, err := fromJSON(at.name, data, b.helm.Job.Limits.YAML)
+		return data, b.fail(err)
+	}
 	if wanted >= roleYAML && bytes.IndexByte(data, '&') >= 0 && bytes.IndexByte(data, '*') >= 0 {
 		if _, err := manifest.Documents(at.name, data, b.helm.Job.Limits.YAML); err != nil {
 			return nil, b.fail(err)

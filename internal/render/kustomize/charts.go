@@ -188,7 +188,7 @@ func stream(objects []manifest.Object, change func(int, *unstructured.Unstructur
 			return nil, err
 		}
 		change(i, object)
-		encoded, err := object.MarshalJSON()
+		encoded, err := document(object.Object)
 		if err != nil {
 			return nil, err
 		}

@@ -1,7 +1,6 @@
 package kustomize
 
 import (
-	"encoding/json"
 	"fmt"
 	"path"
 	"slices"
@@ -50,7 +49,7 @@ func Patch(renderer helm.Renderer, tree job.Tree, folder string, objects []manif
 	for _, name := range konfig.RecognizedKustomizationFileNames() {
 		b.hidden[b.root.join(name).absolute()] = true
 	}
-	if b.added[b.root.join(konfig.DefaultKustomizationFileName()).absolute()], err = json.Marshal(kustomization); err != nil {
+	if b.added[b.root.join(konfig.DefaultKustomizationFileName()).absolute()], err = document(kustomization); err != nil {
 		return nil, err
 	}
 	patched, err := b.run(field)

@@ -58,7 +58,7 @@ func (b *build) prepare(file place) ([]byte, error) {
 		return nil, fmt.Errorf("%s: %w", lineOf(file.name, text, "helmChart"), err)
 	}
 	b.noteFiles(kustomization, folder)
-	return json.Marshal(kustomization)
+	return document(kustomization)
 }
 
 func decode(file string, text []byte, limits manifest.Limits) (*types.Kustomization, error) {

@@ -2,6 +2,7 @@ package worker
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"slices"
@@ -49,15 +50,21 @@ func (p *Pool) Run(ctx context.Context, work *job.Job, host job.Host) (job.Resul
 	defer close(done)
 	go p.holdLane(done)
 
-	worker, err := p.take()
-	if err != nil {
-		return job.Result{}, fmt.Errorf("starting a rendering worker: %w", err)
+	for {
+		worker, err := p.take()
+		if err != nil {
+			return job.Result{}, fmt.Errorf("starting a rendering worker: %w", err)
+		}
+		rested := worker.idle != nil
+		result, fit, err := worker.run(ctx, work, host)
+		if !fit || !p.rest(worker) {
+			worker.end()
+		}
+		// A worker that was killed while idle is no fault of the job's.
+		if !rested || !errors.Is(err, errDead) {
+			return result, err
+		}
 	}
-	result, fit, err := worker.run(ctx, work, host)
-	if !fit || !p.rest(worker) {
-		worker.end()
-	}
-	return result, err
 }
 
 // holdLane gives up the lane when the job is done, or sooner for a slow lane.

@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"context"
 	"encoding/gob"
+	"errors"
 	"fmt"
 	"os/exec"
 	"regexp"
@@ -18,8 +19,15 @@ const lastWordsBytes = 256 << 10
 
 var crashLine = regexp.MustCompile(`(?m)^(fatal error|runtime: goroutine stack exceeds).*$`)
 
+// errDead says that a worker ended before it took up its job.
+var errDead = errors.New("a rendering worker ended before it began")
+
 // Crash is the end of a worker in the middle of a job: over a limit, or for a fault of the tool.
-type Crash struct{ Err error }
+type Crash struct {
+	Err error
+	// Unexplained is set if something else may have ended it.
+	Unexplained bool
+}
 
 func (c *Crash) Error() string { return c.Err.Error() }
 
@@ -76,9 +84,9 @@ func (p *process) run(ctx context.Context, work *job.Job, host job.Host) (_ job.
 	case ctx.Err() != nil:
 		return job.Result{}, false, ctx.Err()
 	case !alive:
-		return job.Result{}, false, &Crash{job.Exceeded("the time taken to render", work.Limits.Timeout, job.TimeoutSetting)}
+		return job.Result{}, false, &Crash{Err: job.Exceeded("the time taken to render", work.Limits.Timeout, job.TimeoutSetting)}
 	default:
-		return job.Result{}, false, &Crash{p.causeOfDeath(work.Limits)}
+		return job.Result{}, false, p.causeOfDeath(work.Limits, broken)
 	}
 }
 
@@ -92,6 +100,8 @@ func (p *process) converse(work *job.Job, host job.Host) (_ job.Result, outcome,
 			broken = p.reports.Decode(&last)
 		}
 		switch {
+		case broken != nil && next.Job != nil:
+			return job.Result{}, nil, errDead
 		case broken != nil:
 			return job.Result{}, nil, broken
 		case last.Asking:
@@ -108,17 +118,20 @@ func (p *process) converse(work *job.Job, host job.Host) (_ job.Result, outcome,
 	}
 }
 
-func (p *process) causeOfDeath(limits job.Limits) error {
+func (p *process) causeOfDeath(limits job.Limits, broken error) error {
 	p.end()
 	state := p.command.ProcessState
-	if state.ExitCode() == exitOverMemory {
-		return job.Exceeded("the memory in bytes taken to render", limits.Memory, job.MemorySetting)
-	}
 	// The rest of a crash report may hold values from the files.
-	if line := p.stderr.find(crashLine); line != "" {
-		return fmt.Errorf("the rendering tool crashed (%s); look for a template that recurses or grows without end", line)
+	switch line := p.stderr.find(crashLine); {
+	case state.ExitCode() == exitOverMemory:
+		return &Crash{Err: job.Exceeded("the memory in bytes taken to render", limits.Memory, job.MemorySetting)}
+	case errors.Is(broken, errDead):
+		return fmt.Errorf("%w (%s)", errDead, state)
+	case line != "":
+		return &Crash{Err: fmt.Errorf("the rendering tool crashed (%s); look for a template that recurses or grows without end", line)}
+	default:
+		return &Crash{Unexplained: true, Err: fmt.Errorf("the rendering process ended (%s); if it was killed, the manager's container may need more memory", state)}
 	}
-	return fmt.Errorf("the rendering process ended (%s); if it was killed, the manager's container may need more memory", state)
 }
 
 // lastWords keeps the start of what a worker writes to standard error during one job.

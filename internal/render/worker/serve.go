@@ -10,6 +10,7 @@ import (
 	"runtime"
 	"runtime/debug"
 	"runtime/metrics"
+	"syscall"
 	"time"
 
 	"github.com/hawser-cd/hawser/internal/render/job"
@@ -50,8 +51,8 @@ func confine() {
 	// A library that prints must not garble the reports.
 	os.Stdout = os.Stderr
 	http.DefaultTransport = offline{}
-	// Ctrl-C reaches the whole process group, but it is for the manager to end its workers.
-	signal.Ignore(os.Interrupt)
+	// A signal may reach the whole process group, but it is for the manager to end its workers.
+	signal.Ignore(os.Interrupt, syscall.SIGTERM)
 	runtime.GOMAXPROCS(threads)
 	debug.SetGCPercent(gcPercent)
 	// Where Linux runs short of memory, it should take a worker and leave the manager.
