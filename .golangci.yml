@@ -53,6 +53,9 @@ linters:
         text: dot.imports
       - path: '_test\.go$'
         linters: [gocognit]
+      - path: '_test\.go$'
+        linters: [unparam]
+        text: always receives
 issues:
   max-issues-per-linter: 0
   max-same-issues: 0

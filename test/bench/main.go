@@ -86,7 +86,7 @@ func runScenario(ctx context.Context, scenario func(context.Context, *bench) err
 		return err
 	}
 	defer func() { err = errors.Join(err, b.cluster.Stop()) }()
-	// The API server holds each create for 2 s while the kind's CRD is under 5 s old.
+	// The API server holds each create for 2 s during the first seconds of the kind's CRD.
 	if err := sleep(ctx, 5*time.Second); err != nil {
 		return err
 	}

@@ -24,7 +24,7 @@ import (
 const (
 	// FieldManager is the name under which the stand-in writes.
 	FieldManager = "test-stand-in"
-	// HoldAnnotation, on an object or its Namespace, leaves the status to the test while it is "true".
+	// HoldAnnotation on an object or its Namespace leaves the status to the test while it is "true".
 	HoldAnnotation = "test.hawser.dev/hold"
 )
 
