@@ -2,6 +2,13 @@ package v1alpha1
 
 import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+// ReasonSyncWindow says that a project's syncWindows hold a sync back.
+const ReasonSyncWindow = "SyncWindow"
+
+// EnvironmentLabel is the label of an Application or Sync, and of a cluster's Secret, that
+// guards.environment compares.
+const EnvironmentLabel = "environment"
+
 // AppProjectSpec is Argo CD's, plus guards and tenant namespaces.
 type AppProjectSpec struct {
 	Description string `json:"description,omitempty"`
@@ -148,6 +155,25 @@ type GPGPolicy struct {
 
 // ProjectGuards are the rules that Hawser adds to Argo CD's.
 type ProjectGuards struct {
+	// pinnedRevisions are globs of the repositories that may be used only at a full commit id or
+	// a digest. One that starts with "!" makes an exception.
+	PinnedRevisions []string `json:"pinnedRevisions,omitempty"`
+	// imageRegistries are globs of the registries, or paths in them, that images may come from,
+	// such as "registry.example.com/shop". Left out it permits all; empty, none.
+	// +optional
+	ImageRegistries []string `json:"imageRegistries,omitzero"`
+	// tolerations are the taints that pods may tolerate, as key[=value][:effect] with globs for the
+	// key and the value. Left out it permits all; empty, none.
+	// +optional
+	Tolerations []string `json:"tolerations,omitzero"`
+	// ingressHosts are globs of the hosts that Ingresses, Gateways and routes may claim. "*" stops
+	// at a dot, and "**" does not. Left out it permits all; empty, none.
+	// +optional
+	IngressHosts []string `json:"ingressHosts,omitzero"`
+	// environment requires the label "environment" of an Application to equal that of its cluster.
+	Environment bool `json:"environment,omitempty"`
+	// syncReason requires a manual sync to have an operation.info entry named "reason".
+	SyncReason bool `json:"syncReason,omitempty"`
 	// prune sets the limits of the deletion guard.
 	Prune *PruneGuard `json:"prune,omitempty"`
 }
@@ -181,9 +207,23 @@ type PruneGuard struct {
 	MinObjects *int32 `json:"minObjects,omitempty"`
 }
 
+// OpenWindow is a sync window that is in effect now.
+type OpenWindow struct {
+	// window says where it is defined, such as "spec.syncWindows[0]".
+	Window string `json:"window"`
+	// kind is "allow" or "deny".
+	Kind        string `json:"kind"`
+	Description string `json:"description,omitempty"`
+	// until is when it ends. It is absent while the window keeps starting again before its end.
+	Until *metav1.Time `json:"until,omitempty"`
+}
+
 // AppProjectStatus says whether the project is valid.
 type AppProjectStatus struct {
 	CommonStatus `json:",inline"`
+
+	// openWindows are the sync windows that are in effect now.
+	OpenWindows []OpenWindow `json:"openWindows,omitempty"`
 }
 
 // AppProject says which sources, destinations and kinds a tenant may use.

@@ -10,6 +10,10 @@ import (
 // Cluster is a destination cluster by both of its names.
 type Cluster struct {
 	Name, Server string
+	// Project is the project that its Secret is scoped to, or "".
+	Project string
+	// Labels are those of its Secret.
+	Labels map[string]string
 }
 
 func (c Cluster) String() string {
@@ -87,7 +91,14 @@ func (p *Policy) PermitDestination(c Cluster, namespace string) error {
 // whyNotDestination returns "" if the destination is permitted. With anyNamespace, a grant for
 // some namespace of the cluster is enough.
 func (p *Policy) whyNotDestination(c Cluster, namespace string, anyNamespace bool) string {
-	granted, deniesSome := false, false
+	scoped := c.Project == p.Name
+	switch {
+	case !scoped && c.Project != "":
+		return "that cluster is registered for another project"
+	case !scoped && p.Spec.PermitOnlyProjectScopedClusters:
+		return "it sets spec.permitOnlyProjectScopedClusters; name the project in the key project of the cluster's Secret"
+	}
+	granted, deniesSome := scoped, false
 	for _, rule := range p.destinations {
 		if rule.denies(c, namespace) {
 			return "its " + rule.field + " denies that destination"

@@ -1,6 +1,7 @@
 package project
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -20,31 +21,45 @@ type Policy struct {
 	Name string
 	Spec *v1alpha1.AppProjectSpec
 
-	sources          []sourceRule
+	sources []sourceRule
+	// scopedSources are the repositories whose Secrets name the project.
+	scopedSources    []string
 	destinations     []destinationRule
 	clusterKinds     kindRules
 	namespacedKinds  kindRules
 	sourceNamespaces []matcher
+	windows          []*window
+	accounts         []accountRule
+	impersonation    impersonation
+	ignoredOrphans   []orphanRule
+	guards           []guards
 }
 
 type matcher func(string) bool
 
-// Compile returns the policy of a project. One bad pattern fails it all, since leaving out a
-// deny rule would grant too much.
-func Compile(project *v1alpha1.AppProject) (*Policy, error) {
+func anyMatches(matchers []matcher, text string) bool {
+	return slices.ContainsFunc(matchers, func(matches matcher) bool { return matches(text) })
+}
+
+// Compile returns the policy of a project, with the rules that it inherits from global projects.
+// One bad pattern fails it all, since leaving out a deny rule would grant too much.
+func Compile(project *v1alpha1.AppProject, globals ...*v1alpha1.AppProject) (*Policy, error) {
 	spec := project.Spec.DeepCopy()
-	policy := &Policy{Name: project.Name, Spec: spec}
-	c := &compiler{}
-	for i, pattern := range spec.SourceRepos {
-		policy.sources = append(policy.sources, c.source(fmt.Sprintf("spec.sourceRepos[%d]", i), pattern))
+	policy := &Policy{
+		Name: project.Name, Spec: spec,
+		clusterKinds:    kindRules{whitelist: "spec.clusterResourceWhitelist"},
+		namespacedKinds: kindRules{whitelist: "spec.namespaceResourceWhitelist", allowAll: true},
 	}
-	for i, pattern := range spec.SourceNamespaces {
-		policy.sourceNamespaces = append(policy.sourceNamespaces, c.globOrRegexp(fmt.Sprintf("spec.sourceNamespaces[%d]", i), pattern))
+	c := &compiler{spec: "spec"}
+	policy.sourceNamespaces = each(c.field("sourceNamespaces"), spec.SourceNamespaces, c.globOrRegexp)
+	if spec.OrphanedResources != nil {
+		policy.ignoredOrphans = each(c.field("orphanedResources.ignore"), spec.OrphanedResources.Ignore, c.orphan)
 	}
-	for i, destination := range spec.Destinations {
-		policy.destinations = append(policy.destinations, c.destination(fmt.Sprintf("spec.destinations[%d]", i), destination))
+	policy.add(c, spec)
+	for _, global := range globals {
+		c.spec = fmt.Sprintf("global project %s's spec", global.Name)
+		policy.add(c, global.Spec.DeepCopy())
 	}
-	policy.clusterKinds, policy.namespacedKinds = c.kinds(spec)
 	if len(c.problems) > 0 {
 		return nil, fault.Stall(v1alpha1.ReasonInvalidSpec, "project %q grants nothing until this is corrected: %s",
 			project.Name, strings.Join(c.problems, "; "))
@@ -52,45 +67,39 @@ func Compile(project *v1alpha1.AppProject) (*Policy, error) {
 	return policy, nil
 }
 
+// add compiles the rules that a global project hands down too.
+func (p *Policy) add(c *compiler, spec *v1alpha1.AppProjectSpec) {
+	p.sources = append(p.sources, each(c.field("sourceRepos"), spec.SourceRepos, c.source)...)
+	p.destinations = append(p.destinations, each(c.field("destinations"), spec.Destinations, c.destination)...)
+	p.clusterKinds.add(c, "clusterResource", spec.ClusterResourceWhitelist, spec.ClusterResourceBlacklist)
+	p.namespacedKinds.add(c, "namespaceResource", withAnyName(spec.NamespaceResourceWhitelist), withAnyName(spec.NamespaceResourceBlacklist))
+	p.namespacedKinds.allowAll = p.namespacedKinds.allowAll && spec.NamespaceResourceWhitelist == nil
+	p.windows = append(p.windows, each(c.field("syncWindows"), spec.SyncWindows, c.window)...)
+	p.accounts = append(p.accounts, each(c.field("destinationServiceAccounts"), spec.DestinationServiceAccounts, c.account)...)
+	if spec.Guards == nil {
+		return
+	}
+	p.guards = append(p.guards, c.guards(spec.Guards))
+	if p.Spec.Guards == nil {
+		p.Spec.Guards = &v1alpha1.ProjectGuards{}
+	}
+	p.Spec.Guards.Prune = cmp.Or(p.Spec.Guards.Prune, spec.Guards.Prune)
+}
+
 // Unsupported names the fields that are set but not acted on.
 func (p *Policy) Unsupported() []string {
-	fields := p.unenforced()
 	if len(p.Spec.Roles) > 0 {
-		fields = append(fields, "spec.roles")
+		return []string{"spec.roles"}
 	}
-	if p.Spec.OrphanedResources != nil {
-		fields = append(fields, "spec.orphanedResources")
-	}
-	return fields
+	return nil
 }
 
-// PermitWrites refuses while the project has a restriction that Hawser does not enforce.
-func (p *Policy) PermitWrites() error {
-	fields := p.unenforced()
-	if len(fields) == 0 {
-		return nil
-	}
-	return fault.Stall(v1alpha1.ReasonUnsupported,
-		"project %q restricts syncs by %s, which Hawser does not enforce, so nothing is written: remove the restriction or use another project",
-		p.Name, strings.Join(fields, ", "))
-}
-
-func (p *Policy) unenforced() []string {
-	var fields []string
-	note := func(field string, set bool) {
-		if set {
-			fields = append(fields, field)
-		}
-	}
-	note("spec.syncWindows", len(p.Spec.SyncWindows) > 0)
-	note("spec.destinationServiceAccounts", len(p.Spec.DestinationServiceAccounts) > 0)
-	note("spec.permitOnlyProjectScopedClusters", p.Spec.PermitOnlyProjectScopedClusters)
-	return fields
-}
+// PermitWrites refuses nothing, since every restriction has a check of its own.
+func (p *Policy) PermitWrites() error { return nil }
 
 // Admits reports whether sourceNamespaces lets the objects of a namespace use the project.
 func (p *Policy) Admits(namespace string) bool {
-	return slices.ContainsFunc(p.sourceNamespaces, func(matches matcher) bool { return matches(namespace) })
+	return anyMatches(p.sourceNamespaces, namespace)
 }
 
 func (p *Policy) refuse(what, why string) error {
@@ -99,7 +108,27 @@ func (p *Policy) refuse(what, why string) error {
 
 // compiler gathers the problems of all patterns, so that one message names them all.
 type compiler struct {
+	// spec names the spec that is being compiled.
+	spec     string
 	problems []string
+}
+
+func (c *compiler) field(name string) string { return c.spec + "." + name }
+
+// each compiles the entries of a list. A nil list stays nil, and an empty one empty.
+func each[Entry, Rule any](field string, entries []Entry, compile func(string, Entry) Rule) []Rule {
+	if entries == nil {
+		return nil
+	}
+	rules := make([]Rule, len(entries))
+	for i, entry := range entries {
+		rules[i] = compile(fmt.Sprintf("%s[%d]", field, i), entry)
+	}
+	return rules
+}
+
+func (c *compiler) globs(field string, patterns []string) []matcher {
+	return each(field, patterns, func(field, pattern string) matcher { return c.glob(field, pattern) })
 }
 
 func (c *compiler) fail(field, kind string, err error) {

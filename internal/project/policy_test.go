@@ -126,6 +126,21 @@ func TestABadPatternFailsTheWholeProject(t *testing.T) {
 		`destinations: [{server: "*", namespace: "![a"}]`:              "spec.destinations[0].namespace ",
 		`namespaceResourceBlacklist: [{group: a, kind: "x["}]`:         "spec.namespaceResourceBlacklist[0].kind ",
 		`clusterResourceWhitelist: [{group: a, kind: b, name: "a*["}]`: "spec.clusterResourceWhitelist[0].name ",
+		`guards: {imageRegistries: ["https://a.io"]}`:                  "spec.guards.imageRegistries[0] ",
+		`guards: {tolerations: ["a:Never"]}`:                           "spec.guards.tolerations[0] ",
+		`guards: {ingressHosts: ["!a.io"]}`:                            "spec.guards.ingressHosts[0] ",
+		`guards: {pinnedRevisions: ["https://a.io/["]}`:                "spec.guards.pinnedRevisions[0] ",
+		`orphanedResources: {ignore: [{name: "["}]}`:                   "spec.orphanedResources.ignore[0].name ",
+		`destinationServiceAccounts: [{defaultServiceAccount: "a:*"}]`: "spec.destinationServiceAccounts[0].defaultServiceAccount ",
+		`syncWindows: [{kind: Deny}]`:                                  "spec.syncWindows[0].kind ",
+		`syncWindows: [{kind: deny}]`:                                  "spec.syncWindows[0] ",
+		`syncWindows: [{schedule: "TZ=UTC"}]`:                          "spec.syncWindows[0].schedule ",
+		`syncWindows: [{schedule: "61 * * * *"}]`:                      "spec.syncWindows[0].schedule ",
+		`syncWindows: [{schedule: "0 0 30 2 *"}]`:                      "spec.syncWindows[0].schedule ",
+		`syncWindows: [{duration: 2d}]`:                                "spec.syncWindows[0].duration ",
+		`syncWindows: [{duration: -1h}]`:                               "spec.syncWindows[0].duration ",
+		`syncWindows: [{timeZone: Mars/Olympus}]`:                      "spec.syncWindows[0].timeZone ",
+		`syncWindows: [{timeZone: Local}]`:                             "spec.syncWindows[0].timeZone ",
 	} {
 		policy, err := project.Compile(shop(t, spec))
 		if policy != nil || !fault.Is(err, fault.Stalling) || strings.Count(err.Error(), field) != 1 {
@@ -134,24 +149,41 @@ func TestABadPatternFailsTheWholeProject(t *testing.T) {
 	}
 }
 
-func TestARestrictionThatIsNotEnforcedStopsWrites(t *testing.T) {
-	for spec, stops := range map[string]bool{
-		`syncWindows: [{}]`:                     true,
-		`destinationServiceAccounts: [{}]`:      true,
-		`permitOnlyProjectScopedClusters: true`: true,
-		`roles: [{name: a}]`:                    false,
-		`orphanedResources: {}`:                 false,
-	} {
-		name, _, _ := strings.Cut(spec, ":")
-		policy := compile(t, spec)
-		if got := policy.Unsupported(); !slices.Equal(got, []string{"spec." + name}) {
-			t.Errorf("%s: Unsupported is %v", spec, got)
-		}
-		if err := policy.PermitWrites(); fault.Is(err, fault.Stalling) != stops || stops && !strings.Contains(err.Error(), name) {
-			t.Errorf("%s: got %v", spec, err)
-		}
+func TestUnsupported(t *testing.T) {
+	if got := compile(t, `roles: [{name: a}], orphanedResources: {}, permitOnlyProjectScopedClusters: true`).Unsupported(); !slices.Equal(got, []string{"spec.roles"}) {
+		t.Errorf("got %v", got)
 	}
-	if policy := compile(t, `allowHelmLookup: true, guards: {prune: {}}, signatureKeys: [{keyID: a}], sourceIntegrity: {git: {policies: [{}]}}`); policy.Unsupported() != nil || policy.PermitWrites() != nil {
-		t.Errorf("got %v and %v", policy.Unsupported(), policy.PermitWrites())
+}
+
+func TestScopedClusters(t *testing.T) {
+	const all, only = `destinations: [{server: "*", namespace: "*"}], `, `permitOnlyProjectScopedClusters: true`
+	for _, example := range []struct{ spec, scope, refusal string }{
+		{``, "shop", ""},
+		{``, "", "spec.destinations"},
+		{all, "bank", "another project"},
+		{all + only, "", "permitOnlyProjectScopedClusters"},
+		{only, "shop", ""},
+		{`destinations: [{namespace: "!a"}]`, "shop", "spec.destinations[0] denies"},
+	} {
+		policy, cluster := compile(t, example.spec), project.Cluster{Name: "east", Project: example.scope}
+		cluster.Server = east.Server
+		expect(t, example, policy.PermitDestination(cluster, "a"), example.refusal)
+		expect(t, example, policy.PermitObject(cluster, schema.GroupKind{Kind: "Secret"}, "a", "b"), example.refusal)
+	}
+}
+
+func TestIgnoresOrphan(t *testing.T) {
+	policy := compile(t, `destinations: [{name: east, namespace: "*"}], namespaceResourceBlacklist: [{group: "", kind: LimitRange}],
+		orphanedResources: {warn: true, ignore: [{kind: Secret, name: "tls-*"}, {group: "*.io"}]}`)
+	if report, warn := policy.ReportsOrphans(); !report || !warn {
+		t.Errorf("got %t and %t", report, warn)
+	}
+	for object, want := range map[string]bool{
+		"ServiceAccount default": true, "ServiceAccount other": false, "ConfigMap kube-root-ca.crt": true, "Service kubernetes": false,
+		"LimitRange a": true, "Secret tls-a": true, "Secret a": false, "Secret.example.com tls-a": false, "Lease.coordination.k8s.io a": true,
+	} {
+		if kind, name, _ := strings.Cut(object, " "); policy.IgnoresOrphan(east, schema.ParseGroupKind(kind), "shop", name) != want {
+			t.Errorf("%s: got %t", object, !want)
+		}
 	}
 }

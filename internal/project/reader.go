@@ -4,9 +4,12 @@ package project
 import (
 	"context"
 	"fmt"
+	"slices"
+	"strings"
+	"sync"
 
+	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/utils/lru"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -14,13 +17,11 @@ import (
 	"github.com/hawser-cd/hawser/internal/fault"
 )
 
-// specVersion names one spec for good, so what is compiled from it never goes stale.
-type specVersion struct {
-	uid        types.UID
-	generation int64
-}
-
-var policies = lru.New(4096)
+// policies holds what was compiled, by a text that covers all that went into it.
+var (
+	policies  = lru.New(4096)
+	compiling sync.Mutex
+)
 
 // Reader finds the policy that binds an object.
 type Reader struct {
@@ -31,7 +32,7 @@ type Reader struct {
 
 // For returns the policy of a project, "" being the default one, if it exists, is valid and
 // admits objects of objectNamespace. A project that is being deleted still grants, so that its
-// Applications can clean up.
+// Applications can clean up. It is the same pointer while nothing that it depends on changes.
 func (r Reader) For(ctx context.Context, objectNamespace, projectName string) (*Policy, error) {
 	key := client.ObjectKey{Namespace: r.Namespace, Name: v1alpha1.ProjectOrDefault(projectName)}
 	project := &v1alpha1.AppProject{}
@@ -45,7 +46,7 @@ func (r Reader) For(ctx context.Context, objectNamespace, projectName string) (*
 	case err != nil:
 		return nil, fmt.Errorf("reading AppProject %s: %w", key, err)
 	}
-	policy, err := cached(project)
+	policy, err := r.Of(ctx, project)
 	if err != nil {
 		return nil, err
 	}
@@ -56,17 +57,92 @@ func (r Reader) For(ctx context.Context, objectNamespace, projectName string) (*
 	return policy, nil
 }
 
-func cached(project *v1alpha1.AppProject) (*Policy, error) {
-	if project.UID == "" {
-		return Compile(project)
+// Of returns the policy of a project in the manager's namespace, with its global projects, its
+// repository Secrets and the settings.
+func (r Reader) Of(ctx context.Context, project *v1alpha1.AppProject) (*Policy, error) {
+	config, err := r.config(ctx)
+	if err != nil {
+		return nil, err
 	}
-	version := specVersion{project.UID, project.Generation}
-	if policy, ok := policies.Get(version); ok {
+	globals, err := r.globals(ctx, config, project)
+	if err != nil {
+		return nil, err
+	}
+	scoped, err := r.scopedSources(ctx, project.Name)
+	if err != nil {
+		return nil, err
+	}
+	version := fmt.Appendf(nil, "%v %q", config.impersonation, scoped)
+	for _, part := range append(globals, project) {
+		version = fmt.Appendf(version, " %s %d", part.UID, part.Generation)
+	}
+
+	// Two callers must not each get a policy of their own.
+	compiling.Lock()
+	defer compiling.Unlock()
+	if policy, ok := policies.Get(string(version)); ok {
 		return policy.(*Policy), nil
 	}
-	policy, err := Compile(project)
-	if err == nil {
-		policies.Add(version, policy)
+	policy, err := Compile(project, globals...)
+	if err != nil {
+		return nil, err
 	}
-	return policy, err
+	policy.scopedSources, policy.impersonation = scoped, config.impersonation
+	// With no UID, a generation does not name one spec for good.
+	if project.UID != "" {
+		policies.Add(string(version), policy)
+	}
+	return policy, nil
+}
+
+// globals fails if one is missing, since its deny rules would be too.
+func (r Reader) globals(ctx context.Context, config *config, project *v1alpha1.AppProject) ([]*v1alpha1.AppProject, error) {
+	var globals []*v1alpha1.AppProject
+	for _, name := range config.globalsOf(project) {
+		global := &v1alpha1.AppProject{}
+		err := r.Client.Get(ctx, client.ObjectKey{Namespace: r.Namespace, Name: name}, global, client.UnsafeDisableDeepCopy)
+		if apierrors.IsNotFound(err) {
+			return nil, fault.Stall(v1alpha1.ReasonProjectNotFound,
+				"project %q grants nothing, since its global project %q does not exist: create it, or correct the setting %s",
+				project.Name, name, globalProjectsKey)
+		} else if err != nil {
+			return nil, fmt.Errorf("reading global project %s: %w", name, err)
+		}
+		globals = append(globals, global)
+	}
+	return globals, nil
+}
+
+// scopedSources returns addresses, and not patterns: a Secret grants only its own repository.
+func (r Reader) scopedSources(ctx context.Context, projectName string) ([]string, error) {
+	var secrets corev1.SecretList
+	if err := r.Client.List(ctx, &secrets, client.InNamespace(r.Namespace), repositorySecrets, client.UnsafeDisableDeepCopy); err != nil {
+		return nil, fmt.Errorf("listing repository Secrets: %w", err)
+	}
+	var scoped []string
+	for i := range secrets.Items {
+		if secret := &secrets.Items[i]; scopeOf(secret) == projectName {
+			if parsed, err := parseAddress(secretText(secret, "url")); err == nil {
+				scoped = append(scoped, parsed.withoutUser())
+			}
+		}
+	}
+	slices.Sort(scoped)
+	return slices.Compact(scoped), nil
+}
+
+const repositorySecretType = "repository"
+
+var repositorySecrets = client.MatchingLabels{v1alpha1.SecretTypeLabel: repositorySecretType}
+
+// scopeOf returns the project that a repository Secret is scoped to, or "".
+func scopeOf(secret *corev1.Secret) string {
+	if secret.Labels[v1alpha1.SecretTypeLabel] != repositorySecretType {
+		return ""
+	}
+	return secretText(secret, "project")
+}
+
+func secretText(secret *corev1.Secret, key string) string {
+	return strings.TrimSpace(strings.TrimPrefix(string(secret.Data[key]), "\uFEFF"))
 }

@@ -43,7 +43,7 @@ func (p *Policy) PermitSource(url string) error {
 			fmt.Sprintf("it cannot be checked against spec.sourceRepos, because %v; write the URL plainly", err))
 	}
 	withUser, withoutUser := parsed.withUser(), parsed.withoutUser()
-	granted := false
+	granted := slices.Contains(p.scopedSources, withoutUser)
 	for _, rule := range p.sources {
 		// A user name can neither hide a denied repository nor pass for a permitted host.
 		if rule.deny && (rule.withUser(withUser) || rule.withoutUser(withoutUser)) {

@@ -1,6 +1,7 @@
 package render
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"encoding/hex"
@@ -80,7 +81,7 @@ func (s *Service) permit(ctx context.Context, r request) (access, error) {
 	for i := range r.recipe.Sources {
 		from := &r.recipe.Sources[i]
 		var grant source.Grant
-		if err = policy.PermitSource(from.RepoURL); err == nil && from.Flux == nil {
+		if err = cmp.Or(policy.PermitSource(from.RepoURL), policy.PermitRevision(from.Location())); err == nil && from.Flux == nil {
 			grant, err = s.Sources.Check(ctx, r.sourceRequest(from.Location()))
 		}
 		if err != nil {

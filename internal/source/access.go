@@ -82,6 +82,9 @@ func (s *Store) permit(ctx context.Context, request Request) (*access, error) {
 	if err := policy.PermitSource(request.URL); err != nil {
 		return nil, err
 	}
+	if err := policy.PermitRevision(request.SourceLocation); err != nil {
+		return nil, err
+	}
 	a, err := s.locate(ctx, request)
 	if err != nil || request.Type() != v1alpha1.SourceTypeGit {
 		return a, err

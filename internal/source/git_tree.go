@@ -63,7 +63,7 @@ func (g gitFetcher) submodule(ctx context.Context, parent *access, module submod
 	if nested.count++; nested.count > maxSubmodules {
 		return nil, fault.Stall(v1alpha1.ReasonFetchLimitExceeded, "the commit has more than %d submodules", maxSubmodules)
 	}
-	request := Request{Namespace: parent.Namespace, Project: parent.Project, SourceLocation: v1alpha1.SourceLocation{URL: module.url}}
+	request := Request{Namespace: parent.Namespace, Project: parent.Project, SourceLocation: v1alpha1.SourceLocation{URL: module.url, Revision: module.commit}}
 	if strings.HasPrefix(module.url, "./") || strings.HasPrefix(module.url, "../") {
 		target, err := parent.endpoint.Address.Resolve(module.url)
 		if err != nil {

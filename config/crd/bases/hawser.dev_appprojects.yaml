@@ -141,6 +141,31 @@ spec:
               guards:
                 description: guards are further rules for what is deployed and deleted.
                 properties:
+                  environment:
+                    description: environment requires the label "environment" of an
+                      Application to equal that of its cluster.
+                    type: boolean
+                  imageRegistries:
+                    description: |-
+                      imageRegistries are globs of the registries, or paths in them, that images may come from,
+                      such as "registry.example.com/shop". Left out it permits all; empty, none.
+                    items:
+                      type: string
+                    type: array
+                  ingressHosts:
+                    description: |-
+                      ingressHosts are globs of the hosts that Ingresses, Gateways and routes may claim. "*" stops
+                      at a dot, and "**" does not. Left out it permits all; empty, none.
+                    items:
+                      type: string
+                    type: array
+                  pinnedRevisions:
+                    description: |-
+                      pinnedRevisions are globs of the repositories that may be used only at a full commit id or
+                      a digest. One that starts with "!" makes an exception.
+                    items:
+                      type: string
+                    type: array
                   prune:
                     description: prune sets the limits of the deletion guard.
                     properties:
@@ -167,6 +192,17 @@ spec:
                         - Never
                         type: string
                     type: object
+                  syncReason:
+                    description: syncReason requires a manual sync to have an operation.info
+                      entry named "reason".
+                    type: boolean
+                  tolerations:
+                    description: |-
+                      tolerations are the taints that pods may tolerate, as key[=value][:effect] with globs for the
+                      key and the value. Left out it permits all; empty, none.
+                    items:
+                      type: string
+                    type: array
                 type: object
               namespaceResourceBlacklist:
                 description: namespaceResourceBlacklist lists denied namespaced kinds,
@@ -453,6 +489,29 @@ spec:
                   this status describes.
                 format: int64
                 type: integer
+              openWindows:
+                description: openWindows are the sync windows that are in effect now.
+                items:
+                  description: OpenWindow is a sync window that is in effect now.
+                  properties:
+                    description:
+                      type: string
+                    kind:
+                      description: kind is "allow" or "deny".
+                      type: string
+                    until:
+                      description: until is when it ends. It is absent while the window
+                        keeps starting again before its end.
+                      format: date-time
+                      type: string
+                    window:
+                      description: window says where it is defined, such as "spec.syncWindows[0]".
+                      type: string
+                  required:
+                  - kind
+                  - window
+                  type: object
+                type: array
             type: object
         required:
         - spec

@@ -29,6 +29,9 @@ import (
 // the namespace and the CRDs for that.
 const uninstallPoll = 5 * time.Second
 
+// clockPoll is how soon the windows are judged anew after a jump of the clock, which no timer notices.
+const clockPoll = time.Minute
+
 type queue = workqueue.TypedRateLimitingInterface[ctrl.Request]
 
 // Reconciler reconciles AppProjects.
@@ -44,6 +47,7 @@ type Reconciler struct {
 // +kubebuilder:rbac:groups=hawser.dev,resources=appprojects,verbs=get;list;watch;create;patch
 // +kubebuilder:rbac:groups=hawser.dev,resources=appprojects/status,verbs=update
 // +kubebuilder:rbac:groups=hawser.dev,resources=applications;syncs,verbs=list;watch
+// +kubebuilder:rbac:groups="",resources=configmaps;secrets,verbs=get;list;watch
 // +kubebuilder:rbac:groups="",resources=namespaces,verbs=get
 // +kubebuilder:rbac:groups=apiextensions.k8s.io,resources=customresourcedefinitions,verbs=get
 // +kubebuilder:rbac:groups=events.k8s.io,resources=events,verbs=create;patch
@@ -54,7 +58,7 @@ func (r *Reconciler) SetupWithManager(manager ctrl.Manager) error {
 		return e.ObjectOld.GetUID() != e.ObjectNew.GetUID() || e.ObjectOld.GetGeneration() != e.ObjectNew.GetGeneration() ||
 			!slices.Equal(e.ObjectOld.GetFinalizers(), e.ObjectNew.GetFinalizers())
 	}}
-	controller := ctrl.NewControllerManagedBy(manager).
+	controller := r.projects().Watch(ctrl.NewControllerManagedBy(manager), r.affected).
 		For(&v1alpha1.AppProject{}, builder.WithPredicates(edited)).
 		WatchesRawSource(source.Func(func(_ context.Context, q queue) error {
 			q.Add(ctrl.Request{NamespacedName: r.key(v1alpha1.DefaultProject)})
@@ -82,7 +86,7 @@ func (r *Reconciler) Reconcile(ctx context.Context, request ctrl.Request) (ctrl.
 		return ctrl.Result{}, client.IgnoreNotFound(err)
 	}
 
-	policy, outcome := r.compile(object)
+	policy, outcome := r.compile(ctx, object)
 	users, err := r.hold(ctx, object, policy)
 	if err != nil {
 		return status.Result(err)
@@ -97,27 +101,49 @@ func (r *Reconciler) Reconcile(ctx context.Context, request ctrl.Request) (ctrl.
 	}
 
 	before := object.DeepCopy()
-	success, unsupported := "the project is valid", []string(nil)
+	var unsupported []string
+	var edge time.Time
+	object.Status.OpenWindows = nil
 	if policy != nil {
+		object.Status.OpenWindows, edge = policy.OpenWindows(time.Now())
 		unsupported = policy.Unsupported()
-		if refusal := policy.PermitWrites(); refusal != nil {
-			success = refusal.Error()
-		}
 	}
 	status.FlagUnsupported(object, unsupported)
-	return r.Status.Finish(ctx, before, object, success, outcome)
+	next, err := r.Status.Finish(ctx, before, object, "the project is valid", outcome)
+	if wait := min(max(time.Until(edge), time.Millisecond), clockPoll); err == nil && !edge.IsZero() && (next.IsZero() || wait < next.RequeueAfter) {
+		next.RequeueAfter = wait
+	}
+	return next, err
 }
 
 func (r *Reconciler) key(name string) client.ObjectKey {
 	return client.ObjectKey{Namespace: r.Namespace, Name: name}
 }
 
-func (r *Reconciler) compile(object *v1alpha1.AppProject) (*project.Policy, error) {
+func (r *Reconciler) compile(ctx context.Context, object *v1alpha1.AppProject) (*project.Policy, error) {
 	if object.Namespace != r.Namespace {
 		return nil, fault.Stall(v1alpha1.ReasonNotPermitted,
 			"a project in namespace %s grants nothing: create it in %s", object.Namespace, r.Namespace)
 	}
-	return project.Compile(object)
+	return r.projects().Of(ctx, object)
+}
+
+func (r *Reconciler) projects() project.Reader {
+	return project.Reader{Client: r.Client, Namespace: r.Namespace}
+}
+
+func (r *Reconciler) affected(ctx context.Context, affected project.Affected) []ctrl.Request {
+	var projects v1alpha1.AppProjectList
+	if err := r.Client.List(ctx, &projects, client.InNamespace(r.Namespace), client.UnsafeDisableDeepCopy); err != nil {
+		ctrl.LoggerFrom(ctx).Error(err, "Could not list the projects to wake")
+	}
+	var requests []ctrl.Request
+	for i := range projects.Items {
+		if name := projects.Items[i].Name; affected.Has(name) {
+			requests = append(requests, ctrl.Request{NamespacedName: r.key(name)})
+		}
+	}
+	return requests
 }
 
 func (r *Reconciler) createDefault(ctx context.Context) error {

@@ -105,12 +105,12 @@ var _ = Describe("An AppProject", func() {
 		object.Spec.SourceRepos = []string{"*", "![oops"}
 		Eventually(current(ctx, create(ctx, object))).Should(haveCondition(v1alpha1.ConditionStalled, v1alpha1.ReasonInvalidSpec, "spec.sourceRepos[1]"))
 
-		patch(ctx, object, `{"spec": {"sourceRepos": ["*"], "syncWindows": [{"kind": "deny"}], "roles": [{"name": "ci"}]}}`)
+		patch(ctx, object, `{"spec": {"sourceRepos": ["*"], "roles": [{"name": "ci"}]}}`)
 		Eventually(current(ctx, object)).Should(And(
 			haveCondition(v1alpha1.ConditionReady, v1alpha1.ReasonSucceeded, "nothing is written"),
-			haveCondition(v1alpha1.ConditionUnsupported, v1alpha1.ReasonUnsupported, "spec.syncWindows; spec.roles")))
+			haveCondition(v1alpha1.ConditionUnsupported, v1alpha1.ReasonUnsupported, "spec.roles")))
 
-		patch(ctx, object, `{"spec": {"syncWindows": null, "roles": null}}`)
+		patch(ctx, object, `{"spec": {"roles": null}}`)
 		Eventually(current(ctx, object)).Should(And(beReady, HaveField("Status.Conditions", HaveLen(1))))
 	})
 

@@ -100,7 +100,7 @@ func (r *Reconciler) fromFlux(ctx context.Context, policy *project.Policy, objec
 		return none, served.Problem
 	}
 	return v1alpha1.RecipeSource{
-		ApplicationSource: v1alpha1.ApplicationSource{RepoURL: served.URL},
+		ApplicationSource: v1alpha1.ApplicationSource{RepoURL: served.URL, TargetRevision: served.Pin},
 		Revision:          served.Artifact.Revision,
 		Digest:            served.Artifact.Digest,
 		Flux:              &ref,

@@ -22,6 +22,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/source"
 
 	"github.com/hawser-cd/hawser/api/v1alpha1"
+	"github.com/hawser-cd/hawser/internal/project"
 	"github.com/hawser-cd/hawser/internal/render/flux"
 	"github.com/hawser-cd/hawser/internal/render/sops"
 	"github.com/hawser-cd/hawser/internal/status"
@@ -63,12 +64,11 @@ func (r *Reconciler) SetupWithManager(manager ctrl.Manager) error {
 	})
 	isSettings := predicate.NewPredicateFuncs(func(object client.Object) bool { return r.Settings.Holds(object, "cm") })
 
-	built, err := ctrl.NewControllerManagedBy(manager).
+	built, err := r.Projects.Watch(ctrl.NewControllerManagedBy(manager), r.inProjects).
 		Named("render").
 		WithOptions(controller.Options{MaxConcurrentReconciles: concurrency, UsePriorityQueue: new(true)}).
 		For(&v1alpha1.Render{}, builder.WithPredicates(predicate.Or[client.Object](predicate.GenerationChangedPredicate{}, predicate.AnnotationChangedPredicate{}))).
 		Watches(&v1alpha1.Source{}, r.usersOf(sourceKind), builder.WithPredicates(predicate.Funcs{UpdateFunc: sourceChanged})).
-		Watches(&v1alpha1.AppProject{}, handler.EnqueueRequestsFromMapFunc(r.inProject), builder.WithPredicates(predicate.GenerationChangedPredicate{})).
 		Watches(&corev1.ConfigMap{}, handler.EnqueueRequestsFromMapFunc(r.all), builder.WithPredicates(isSettings, predicate.Funcs{UpdateFunc: dataChanged})).
 		Watches(&corev1.Secret{}, handler.EnqueueRequestsFromMapFunc(r.usingKeys)).
 		WatchesRawSource(source.Channel(pluginChanges, handler.EnqueueRequestsFromMapFunc(r.all))).
@@ -135,16 +135,13 @@ func (r *Reconciler) usersOf(kind string) handler.EventHandler {
 	})
 }
 
-func (r *Reconciler) inProject(ctx context.Context, project client.Object) []ctrl.Request {
-	if project.GetNamespace() != r.Projects.Namespace {
-		return nil
-	}
-	return r.requests(ctx, nil, client.MatchingFields{projectIndex: project.GetName()})
+func (r *Reconciler) inProjects(ctx context.Context, affected project.Affected) []ctrl.Request {
+	return r.requests(ctx, func(object *v1alpha1.Render) bool { return affected.Has(object.Spec.Project) })
 }
 
 func (r *Reconciler) usingKeys(ctx context.Context, secret client.Object) []ctrl.Request {
-	if project := sops.ProjectOf(secret.(*corev1.Secret)); project != "" {
-		return r.requests(ctx, nil, client.MatchingFields{projectIndex: project})
+	if name := sops.ProjectOf(secret.(*corev1.Secret)); name != "" {
+		return r.requests(ctx, nil, client.MatchingFields{projectIndex: name})
 	}
 	return nil
 }

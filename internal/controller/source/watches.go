@@ -18,6 +18,7 @@ import (
 	eventsource "sigs.k8s.io/controller-runtime/pkg/source"
 
 	"github.com/hawser-cd/hawser/api/v1alpha1"
+	"github.com/hawser-cd/hawser/internal/project"
 	"github.com/hawser-cd/hawser/internal/status"
 )
 
@@ -43,10 +44,10 @@ func (r *Reconciler) SetupWithManager(manager ctrl.Manager) error {
 	// Those that exist at the start are read by the first reconcile of each Source anyway.
 	notAtStart := predicate.Funcs{CreateFunc: func(e event.CreateEvent) bool { return !e.IsInInitialList }}
 	rewritten := builder.WithPredicates(notAtStart, predicate.ResourceVersionChangedPredicate{})
-	return ctrl.NewControllerManagedBy(manager).
+	projects := project.Reader{Client: r.Client, Namespace: r.Settings.Namespace}
+	return projects.Watch(ctrl.NewControllerManagedBy(manager), r.sourcesOfProjects).
 		For(&v1alpha1.Source{}, builder.WithPredicates(edited)).
 		Watches(&v1alpha1.Render{}, handler.EnqueueRequestsFromMapFunc(sourcesOfRender), builder.WithPredicates(notAtStart, specChanged)).
-		Watches(&v1alpha1.AppProject{}, handler.EnqueueRequestsFromMapFunc(r.sourcesOfProject), builder.WithPredicates(notAtStart, specChanged)).
 		Watches(&corev1.Secret{}, settingsChanged, rewritten).
 		Watches(&corev1.ConfigMap{}, settingsChanged, rewritten).
 		WatchesRawSource(background).
@@ -62,13 +63,8 @@ func sourcesOfRender(_ context.Context, render client.Object) []ctrl.Request {
 	return requests
 }
 
-func (r *Reconciler) sourcesOfProject(ctx context.Context, project client.Object) []ctrl.Request {
-	if project.GetNamespace() != r.Settings.Namespace {
-		return nil
-	}
-	return r.wake(ctx, func(object *v1alpha1.Source) bool {
-		return v1alpha1.ProjectOrDefault(object.Spec.Project) == project.GetName()
-	})
+func (r *Reconciler) sourcesOfProjects(ctx context.Context, affected project.Affected) []ctrl.Request {
+	return r.wake(ctx, func(object *v1alpha1.Source) bool { return affected.Has(object.Spec.Project) })
 }
 
 func (r *Reconciler) sourcesOfSettings(ctx context.Context, object client.Object) []ctrl.Request {

@@ -28,6 +28,8 @@ func Kind(kind string) schema.GroupVersionKind { return sourcev1.GroupVersion.Wi
 type Source struct {
 	// URL is where Flux fetches from, for a project to permit.
 	URL string
+	// Pin is the commit or digest that the spec asks for, if it asks for one.
+	Pin string
 	// Artifact is what Flux serves, or nil.
 	Artifact *fluxmeta.Artifact
 	// Problem says why the artifact is missing or stale, or is nil.
@@ -51,7 +53,7 @@ func Get(ctx context.Context, reader client.Reader, namespace string, ref v1alph
 	if err := runtime.DefaultUnstructuredConverter.FromUnstructured(object.Object, typed); err != nil {
 		return Source{}, fmt.Errorf("reading %s %s/%s: %w", ref.Kind, namespace, ref.Name, err)
 	}
-	return Source{URL: url(), Artifact: typed.GetArtifact(), Problem: problem(typed, ref)}, nil
+	return Source{URL: url(), Pin: pin(typed), Artifact: typed.GetArtifact(), Problem: problem(typed, ref)}, nil
 }
 
 type sourceObject interface {
@@ -73,6 +75,16 @@ func blank(kind string) (sourceObject, func() string) {
 		repository := &sourcev1.GitRepository{}
 		return repository, func() string { return repository.Spec.URL }
 	}
+}
+
+func pin(object sourceObject) string {
+	if git, ok := object.(*sourcev1.GitRepository); ok && git.Spec.Reference != nil {
+		return git.Spec.Reference.Commit
+	}
+	if oci, ok := object.(*sourcev1.OCIRepository); ok && oci.Spec.Reference != nil {
+		return oci.Spec.Reference.Digest
+	}
+	return ""
 }
 
 // problem insists on Ready at the current generation. Otherwise the artifact may be from an
