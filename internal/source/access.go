@@ -100,6 +100,9 @@ func (s *Store) permit(ctx context.Context, request Request) (*access, error) {
 func (s *Store) locate(ctx context.Context, request Request) (*access, error) {
 	request.Revision = strings.TrimSpace(request.Revision)
 	target, err := parseLocation(request.SourceLocation)
+	if err == nil && target.Password != "" {
+		err = errors.New("its URL holds a password, which statuses would show: put the password in a repository Secret")
+	}
 	if err != nil {
 		return nil, fault.Stall(v1alpha1.ReasonInvalidSpec, "the source cannot be fetched: %w", err)
 	}

@@ -47,9 +47,11 @@ func TestPasswords(t *testing.T) {
 	f.serves(request, "n", "1")
 
 	other := f.privateRepo("other")
-	f.refuses(at(strings.Replace(other.URL(), "://", "://bob:"+canary+"@", 1), ""), v1alpha1.ReasonAuthenticationFailed, "the URL")
-	f.serves(at(strings.Replace(other.URL(), "://", "://ann:"+canary+"@", 1), ""), "n", "1")
-	f.refuses(at(other.URL(), ""), v1alpha1.ReasonAuthenticationFailed)
+	withUser := func(user string) Request { return at(strings.Replace(other.URL(), "://", "://"+user+"@", 1), "") }
+	f.refuses(withUser("ann:"+canary), v1alpha1.ReasonInvalidSpec, "repository Secret")
+	f.refuses(withUser(canary), v1alpha1.ReasonAuthenticationFailed, "the URL")
+	f.secret("other", "repository", files{"url": other.URL(), "password": canary})
+	f.serves(withUser("ann"), "n", "1")
 	f.cacheLacks(canary)
 }
 

@@ -1,8 +1,11 @@
 package source
 
 import (
+	"bytes"
 	"encoding/json"
 	"errors"
+	"maps"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -34,7 +37,52 @@ func (e chartEntry) digest() string {
 	return "sha256:" + strings.ToLower(e.Digest)
 }
 
+// parseIndex reads one chart at a time where it can, since a YAML parser takes about twenty
+// times the size of its input in memory.
 func parseIndex(body []byte) (map[string][]chartEntry, error) {
+	charts := map[string][]chartEntry{}
+	for _, block := range chartBlocks(body) {
+		part, err := parseWholeIndex(slices.Concat([]byte("entries:\n"), block))
+		if err != nil {
+			// It may use an anchor of another block. If it is malformed, this finds the right line.
+			return parseWholeIndex(body)
+		}
+		maps.Copy(charts, part)
+	}
+	if len(charts) == 0 {
+		return parseWholeIndex(body)
+	}
+	return charts, nil
+}
+
+var topLine = regexp.MustCompile(`^(---$|\w+:( |$))`)
+
+// chartBlocks cuts what is below the line "entries:" at each key that is indented as the first is.
+// It returns nothing for an index that is not laid out as Helm lays it out.
+func chartBlocks(body []byte) [][]byte {
+	var blocks [][]byte
+	var inEntries bool
+	var offset, start, keyIndent int
+	for line := range bytes.Lines(body) {
+		offset += len(line)
+		text := bytes.TrimSpace(line)
+		indent := len(line) - len(bytes.TrimLeft(line, " "))
+		switch {
+		case len(text) == 0 || text[0] == '#':
+		case indent == 0 && !topLine.Match(text):
+			return nil
+		case indent == 0:
+			inEntries = string(text) == "entries:"
+		case inEntries && (len(blocks) == 0 || indent <= keyIndent && text[0] != '-'):
+			start, keyIndent, blocks = offset-len(line), indent, append(blocks, line)
+		case inEntries:
+			blocks[len(blocks)-1] = body[start:offset]
+		}
+	}
+	return blocks
+}
+
+func parseWholeIndex(body []byte) (map[string][]chartEntry, error) {
 	var index struct {
 		APIVersion string                  `json:"apiVersion" yaml:"apiVersion"`
 		Entries    map[string][]chartEntry `json:"entries"    yaml:"entries"`

@@ -8,6 +8,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"reflect"
 	"strconv"
 	"strings"
 	"testing"
@@ -161,9 +162,10 @@ func TestBadChartRepositories(t *testing.T) {
 	request := chartAt(repository.URL, "*")
 	f.refuses(request, v1alpha1.ReasonRepositoryNotFound, "404")
 	for index, reason := range (files{
-		"<html>":                             v1alpha1.ReasonInvalidArtifact,
-		"entries: [":                         v1alpha1.ReasonInvalidArtifact,
-		"":                                   v1alpha1.ReasonInvalidArtifact,
+		"<html>":     v1alpha1.ReasonInvalidArtifact,
+		"entries: [": v1alpha1.ReasonInvalidArtifact,
+		"":           v1alpha1.ReasonInvalidArtifact,
+		"entries:\n  web:\n  - {version: 1.0.0, urls: [a]}\n<<<<<<< HEAD\n": v1alpha1.ReasonInvalidArtifact,
 		"apiVersion: v1":                     v1alpha1.ReasonRepositoryNotFound,
 		"entries: {web: [null, {urls: []}]}": v1alpha1.ReasonRepositoryNotFound,
 	}) {
@@ -208,6 +210,29 @@ func TestIndexesInEveryForm(t *testing.T) {
 		return err != nil || len(entry.URLs) > 0
 	}
 	if err := quick.Check(survivesDamage, &quick.Config{MaxCount: 2000, Rand: rand.New(rand.NewSource(1))}); err != nil {
+		t.Error(err)
+	}
+}
+
+func TestAnIndexReadsTheSameInPartsAsWhole(t *testing.T) {
+	charts := []string{
+		"  a:\n  - version: 1.0.0\n    urls:\n    - a.tgz\n\n  - {version: 2.0.0, urls: [a2.tgz]}\n",
+		"  b:\n    - description: |\n        entries:\n        fake:\n\n        # text\n      version: 1.0.0\n      urls: [b.tgz]\n",
+		"# a comment\n  c: []\n",
+		"  d:\n  - version: 1.0.0\n    urls: &shared [d.tgz]\n  e:\n  - {version: 1.0.0, urls: *shared}\n",
+		"  f: [\n  {version: 1.0.0, urls: [f.tgz]}\n  ]\n",
+		"  \"g\":\r\n  - version: 1.0.0\r\n    urls: [g.tgz]\r\n",
+	}
+	property := func(seed int64) bool {
+		random := rand.New(rand.NewSource(seed))
+		index := "---\napiVersion: v1\nentries:\n"
+		for _, i := range random.Perm(len(charts))[:1+random.Intn(len(charts))] {
+			index += charts[i]
+		}
+		body := []byte(index + "serverInfo:\n  other:\n  - {version: 1.0.0, urls: [x]}\n")
+		return len(chartBlocks(body)) > 0 && reflect.DeepEqual(must(parseIndex(body)), must(parseWholeIndex(body)))
+	}
+	if err := quick.Check(property, &quick.Config{MaxCount: 300, Rand: rand.New(rand.NewSource(1))}); err != nil {
 		t.Error(err)
 	}
 }

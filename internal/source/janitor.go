@@ -16,6 +16,8 @@ const (
 	inUse = 20 * time.Second
 	// unused is the time after which memory and old revisions are let go.
 	unused = time.Hour
+	// treeUnused is shorter, since each commit leaves a tree behind. A poll keeps the current one.
+	treeUnused = 5 * time.Minute
 )
 
 // Start keeps the cache within its size until ctx ends, and then closes the Store.
@@ -47,9 +49,10 @@ func (s *Store) noteGrowth() {
 }
 
 func (s *Store) sweep(ctx context.Context, now time.Time) error {
-	for _, memo := range []interface{ Expire(time.Time) }{s.repositories, s.refs, s.indexes, s.releases, s.trees} {
+	for _, memo := range []interface{ Expire(time.Time) }{s.repositories, s.refs, s.indexes, s.releases} {
 		memo.Expire(now.Add(-unused))
 	}
+	s.trees.Expire(now.Add(-treeUnused))
 	values, err := s.settings.Main(ctx)
 	if err != nil {
 		return err

@@ -23,7 +23,7 @@ import (
 const (
 	// memoItems and memoFiles bound what is kept in memory: small things, and paths of snapshots.
 	memoItems = 1 << 16
-	memoFiles = 1 << 19
+	memoFiles = 1 << 18
 	// recently is the age up to which an answer serves a question whose answer seldom changes.
 	recently = time.Minute
 	// lookAgain is when to retry what needs a person at the server, since no watch sees that.

@@ -72,11 +72,10 @@ func FindCredential(secrets []corev1.Secret, target address.Address, project str
 			return Credential{}, err
 		}
 	}
-	if target.Scheme != address.SSH && target.User+target.Password != "" && c.Password+c.BearerToken+c.App.PrivateKey == "" {
-		c.Username, c.Password, c.Origin = target.User, target.Password, "the URL"
-		c.identity += fmt.Sprintf("%q %q", target.User, target.Password)
-	} else if c.Username == "" && target.Scheme != address.SSH {
-		c.Username = target.User
+	if c.Username == "" && target.User != "" && target.Scheme != address.SSH {
+		// Some hosts take a token as the user name, so it may be what grants access.
+		c.Username, c.Origin = target.User, cmp.Or(c.Origin, "the URL")
+		c.identity += strconv.Quote(target.User)
 	}
 	return c, nil
 }
