@@ -28,6 +28,7 @@ import (
 	"github.com/hawser-cd/hawser/internal/fault"
 	"github.com/hawser-cd/hawser/internal/manifest"
 	"github.com/hawser-cd/hawser/internal/project"
+	"github.com/hawser-cd/hawser/internal/render/plugin"
 	"github.com/hawser-cd/hawser/internal/render/worker"
 	"github.com/hawser-cd/hawser/internal/settings"
 	"github.com/hawser-cd/hawser/internal/source"
@@ -45,6 +46,9 @@ var sharedWorkers *worker.Pool
 func TestMain(m *testing.M) {
 	if len(os.Args) > 1 && os.Args[1] == WorkerArg {
 		RunWorker()
+	}
+	if len(os.Args) > 1 && os.Args[1] == plugin.ServerArg {
+		os.Exit(plugin.RunServer(os.Args[2:]))
 	}
 	var err error
 	if sharedWorkers, err = worker.NewPool(2, time.Minute); err != nil {

@@ -23,7 +23,9 @@ func hookJob(name, image string, annotations ...string) string {
 		fmt.Sprintf("spec:\n  template: {spec: {restartPolicy: Never, containers: [{name: main, image: %q}]}}\n", image)
 }
 
-func generated(manifest string) string { return strings.Replace(manifest, "  name:", "  generateName:", 1) }
+func generated(manifest string) string {
+	return strings.Replace(manifest, "  name:", "  generateName:", 1)
+}
 
 func volumeClaim(name string, annotations ...string) string {
 	return "apiVersion: v1\nkind: PersistentVolumeClaim\n" + metadata(name, annotations) +

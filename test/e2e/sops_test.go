@@ -1,0 +1,93 @@
+package e2e
+
+import (
+	"encoding/base64"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+
+	. "github.com/onsi/ginkgo/v2"
+	. "github.com/onsi/gomega"
+
+	"github.com/hawser-cd/hawser/test/harness"
+	"github.com/hawser-cd/hawser/test/harness/agekey"
+)
+
+var _ = Describe("SOPS files", func() {
+	const plaintext = "canary-e3a95d10"
+	encoded := base64.StdEncoding.EncodeToString([]byte(plaintext))
+	var key *agekey.Key
+	BeforeEach(func() { key = agekey.New(GinkgoT()) })
+
+	giveKey := func(project string) object {
+		return create(harness.Namespace, fmt.Sprintf(
+			"{apiVersion: v1, kind: Secret, metadata: {name: %s, labels: {hawser.dev/secret-type: sops}}, stringData: {project: %s, age.agekey: %s}}",
+			unique("keys"), project, key.Identity))
+	}
+	secretFile := func(password string) files {
+		return files{"db.yaml": key.Encrypt("db.yaml",
+			"{apiVersion: v1, kind: Secret, metadata: {name: db}, stringData: {password: "+password+"}}", "--encrypted-regex=^stringData$")}
+	}
+	expectNoLeak := func() {
+		GinkgoHelper()
+		shown := map[string]string{"the log": managerLog(), "statuses and Events": kubectl("get", "hawser,events", "--all-namespaces", "--output=json")}
+		Expect(filepath.WalkDir(manager.StoragePath, func(name string, _ fs.DirEntry, _ error) error {
+			content, _ := os.ReadFile(name)
+			shown[name] = string(content)
+			return nil
+		})).To(Succeed())
+		for place, text := range shown {
+			for _, secret := range []string{plaintext, encoded, key.Identity} {
+				Expect(strings.Contains(text, secret)).To(BeFalse(), "%s is in %s", secret, place)
+			}
+		}
+	}
+
+	It("follow the project's key and the file, and leave no plaintext behind", func() {
+		giveKey("another-project")
+		app := newApp(secretFile(plaintext))
+		password := app.Object("Secret", "db").Field("data", "password")
+		app.Await(BeFailing("db.yaml is encrypted with SOPS", `project "default" has no age key`))
+		Expect(app.Object("Secret", "db").Exists()).To(BeFalse())
+
+		By("adding the key")
+		keys := giveKey("default")
+		app.Await(BeSettled())
+		Expect(password()).To(Equal(encoded))
+		expectNoLeak()
+
+		By("restarting, with nothing on disk to start from")
+		since := awaitRest()
+		restartManager()
+		app.Refresh()
+		app.Await(BeSettled())
+		Expect(since().Writes().Strings()).NotTo(ContainElement(ContainSubstring("secrets")))
+
+		By("handing the key to another project")
+		keys.Patch(`{"stringData": {"project": "another-project"}}`)
+		app.Await(BeFailing("has no age key"))
+		Expect(password()).To(Equal(encoded))
+		keys.Patch(`{"stringData": {"project": "default"}}`)
+		app.Await(BeSettled())
+
+		By("changing the file, by hand and with sops")
+		app.Push(files{"db.yaml": strings.Replace(secretFile(plaintext)["db.yaml"], "name: db", "name: taken", 1)})
+		app.Await(BeFailing("db.yaml", "MAC does not match"))
+		app.Deploy(secretFile("new"))
+		Expect(password()).To(Equal("bmV3"))
+		expectNoLeak()
+	})
+
+	It("stay masked when the API server quotes a value in another kind", func() {
+		giveKey("default")
+		app := newApp(files{
+			"Chart.yaml":         "{apiVersion: v2, name: shop, version: 1.0.0}",
+			"values.yaml":        key.Encrypt("values.yaml", "password: "+plaintext),
+			"templates/map.yaml": "{apiVersion: v1, kind: ConfigMap, metadata: {name: map, labels: {a: 'not valid {{ .Values.password }}'}}}",
+		})
+		Eventually(app.Describe).Should(ContainSubstring("not valid ***"))
+		expectNoLeak()
+	})
+})
