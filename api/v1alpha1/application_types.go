@@ -98,6 +98,9 @@ type ApplicationStatus struct {
 	// +optional
 	Summary ApplicationSummary `json:"summary,omitzero"`
 
+	// orphans lists the first objects in the destination namespace that no Sync owns, if the project asks for that.
+	Orphans []ObjectReference `json:"orphans,omitempty"`
+
 	// reconciledAt is when this status last changed or a refresh ended. An idle Application is not written to.
 	ReconciledAt        *metav1.Time            `json:"reconciledAt,omitempty"`
 	SourceType          ApplicationSourceType   `json:"sourceType,omitempty"`

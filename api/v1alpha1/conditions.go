@@ -31,6 +31,9 @@ const (
 	ConditionFieldConflict = "FieldConflict"
 )
 
+// ConditionClusterConnected says whether the destination answers, unless it is the manager's own cluster.
+const ConditionClusterConnected = "ClusterConnected"
+
 // Argo CD's condition types, present only while they are true.
 const (
 	ConditionInvalidSpecError        = "InvalidSpecError"
@@ -39,6 +42,7 @@ const (
 	ConditionDeletionError           = "DeletionError"
 	ConditionSharedResourceWarning   = "SharedResourceWarning"
 	ConditionRepeatedResourceWarning = "RepeatedResourceWarning"
+	ConditionOrphanedResourceWarning = "OrphanedResourceWarning"
 	ConditionExcludedResourceWarning = "ExcludedResourceWarning"
 )
 

@@ -39,6 +39,9 @@ const (
 	TerminateAnnotation = "hawser.dev/terminate"
 	// DeletedByAnnotation on an Application says that a controller deleted it, not a person.
 	DeletedByAnnotation = "hawser.dev/deleted-by"
+	// LeaveClusterAnnotation says what becomes of the objects in a cluster that a destination no
+	// longer names: "delete:CLUSTER", "orphan:CLUSTER", or "forget:CLUSTER" for one that is gone.
+	LeaveClusterAnnotation = "hawser.dev/leave-cluster"
 	// Finalizer lets a controller clean up before its object goes.
 	Finalizer = "hawser.dev/finalizer"
 )

@@ -74,6 +74,9 @@ type SyncStatus struct {
 	// +optional
 	Summary ApplicationSummary `json:"summary,omitzero"`
 
+	// orphans lists the first objects in the destination namespace that no Sync owns, if the project asks for that.
+	Orphans []ObjectReference `json:"orphans,omitempty"`
+
 	// inventory holds every object that this Sync applied or is about to.
 	Inventory *Inventory `json:"inventory,omitempty"`
 	// heldDeletions is present while deletions wait for approval.
@@ -102,7 +105,9 @@ type SyncStatus struct {
 // +structType=atomic
 type Inventory struct {
 	// server is the cluster that holds the objects.
-	Server string           `json:"server"`
+	Server string `json:"server"`
+	// name is the registration through which they were applied.
+	Name   string           `json:"name,omitempty"`
 	Groups []InventoryGroup `json:"groups,omitempty"`
 }
 

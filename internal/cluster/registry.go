@@ -3,180 +3,186 @@ package cluster
 
 import (
 	"context"
-	"errors"
 	"fmt"
-	"net/http"
 	"strings"
 	"sync"
 	"time"
 
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/runtime/schema"
-	"k8s.io/client-go/discovery"
-	"k8s.io/client-go/dynamic"
-	"k8s.io/client-go/metadata"
-	"k8s.io/client-go/metadata/metadatainformer"
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/client-go/rest"
-	"k8s.io/client-go/tools/cache"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/hawser-cd/hawser/api/v1alpha1"
 	"github.com/hawser-cd/hawser/internal/fault"
-	"github.com/hawser-cd/hawser/internal/project"
+	"github.com/hawser-cd/hawser/internal/redact"
+	"github.com/hawser-cd/hawser/internal/settings"
 )
 
-const (
-	requestTimeout   = time.Minute
-	discoveryTimeout = 10 * time.Second
-	// apiSettleTime covers the moment between the event of a CRD and its showing in discovery.
-	apiSettleTime = 500 * time.Millisecond
-)
+// sweepInterval is how soon the connection of a deleted Secret is closed.
+const sweepInterval = 10 * time.Second
 
-// The resources whose objects add APIs to a cluster.
-var (
-	CRDs        = schema.GroupVersionResource{Group: "apiextensions.k8s.io", Version: "v1", Resource: "customresourcedefinitions"}
-	apiServices = schema.GroupVersionResource{Group: "apiregistration.k8s.io", Version: "v1", Resource: "apiservices"}
-)
-
-// Cluster is one destination.
-type Cluster struct {
-	Name   string
-	Server string
-	// Dynamic and Metadata give every request a deadline.
-	Dynamic  dynamic.Interface
-	Metadata metadata.Interface
-	// Watcher has no deadline, and is for watches alone.
-	Watcher dynamic.Interface
-
-	discovery *discovery.DiscoveryClient
-	apis      apiCache
-}
-
-// Identity returns the names by which a project knows the cluster.
-func (c *Cluster) Identity() project.Cluster {
-	return project.Cluster{Name: c.Name, Server: c.Server}
-}
-
-// IsLocal reports whether this is the cluster that the manager runs against.
-func (c *Cluster) IsLocal() bool { return c.Server == v1alpha1.InClusterServer }
-
-// Registry finds the cluster of a destination. Run it with the manager, to learn of new APIs.
+// Registry finds the cluster of a destination. Run it with the manager.
 type Registry struct {
-	local      *Cluster
-	apiWatcher metadata.Interface
+	own      *Cluster
+	settings settings.Store
+	redactor *redact.Redactor
+	life     context.Context
+	end      context.CancelFunc
 
-	mu        sync.Mutex
-	listeners []func()
+	mu sync.Mutex
+	// connections are by the name of their Secret.
+	connections map[string]connection
+	listeners   []func(*Cluster)
 }
 
-// NewRegistry returns a Registry whose own cluster is the one in config.
-func NewRegistry(config *rest.Config) (*Registry, error) {
-	config = rest.CopyConfig(config)
-	config.QPS = -1 // the server's priority and fairness does the limiting
-	config.WarningHandlerWithContext = rest.NoWarnings{}
-	transport, err := rest.TransportFor(config)
+type connection struct {
+	// madeFrom changes with the Secret and with the settings that bear on it.
+	madeFrom string
+	cluster  *Cluster
+	err      error
+}
+
+// NewRegistry returns a Registry whose own cluster is the one in config. It reads cluster
+// Secrets from where the settings are.
+func NewRegistry(config *rest.Config, store settings.Store, redactor *redact.Redactor) (*Registry, error) {
+	r := &Registry{settings: store, redactor: redactor, connections: map[string]connection{}}
+	r.life, r.end = context.WithCancel(context.Background())
+	var err error
+	if r.own, err = connect(r.life, Registration{Name: v1alpha1.InClusterName, Server: v1alpha1.InClusterServer}, config); err != nil {
+		return nil, fmt.Errorf("connecting to the cluster: %w", err)
+	}
+	return r, nil
+}
+
+// Get returns the cluster that a destination names, as a project may see it. It does not wait for the network.
+func (r *Registry) Get(ctx context.Context, project string, destination v1alpha1.ApplicationDestination) (*Cluster, error) {
+	secrets, err := r.secrets(ctx)
 	if err != nil {
-		return nil, fmt.Errorf("connecting to the cluster: %w", err)
+		return nil, err
 	}
-	within := func(timeout time.Duration) *http.Client { return &http.Client{Transport: transport, Timeout: timeout} }
+	secret, err := choose(secrets, v1alpha1.ProjectOrDefault(project), destination)
+	if err != nil {
+		return nil, err
+	}
+	if secret == nil {
+		return r.own, nil
+	}
+	values, err := r.settings.Main(ctx)
+	if err != nil {
+		return nil, err
+	}
+	allowed := values.String(execCommandsKey)
 
-	local := &Cluster{Name: v1alpha1.InClusterName, Server: v1alpha1.InClusterServer}
-	registry := &Registry{local: local}
-	var errs [5]error
-	local.Dynamic, errs[0] = dynamic.NewForConfigAndClient(config, within(requestTimeout))
-	local.Metadata, errs[1] = metadata.NewForConfigAndClient(config, within(requestTimeout))
-	local.Watcher, errs[2] = dynamic.NewForConfigAndClient(config, within(0))
-	local.discovery, errs[3] = discovery.NewDiscoveryClientForConfigAndClient(config, within(discoveryTimeout))
-	registry.apiWatcher, errs[4] = metadata.NewForConfigAndClient(config, within(0))
-	if err := errors.Join(errs[:]...); err != nil {
-		return nil, fmt.Errorf("connecting to the cluster: %w", err)
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	known := r.connections[secret.Name]
+	if madeFrom := secret.ResourceVersion + "\n" + allowed; known.madeFrom != madeFrom {
+		r.disconnect(secret.Name)
+		known = connection{madeFrom: madeFrom}
+		if known.cluster, err = r.open(secret, strings.Fields(allowed)); err != nil {
+			known.err = fault.Stall(v1alpha1.ReasonInvalidCluster, "cluster Secret %s/%s: %w", secret.Namespace, secret.Name, err)
+		}
+		r.connections[secret.Name] = known
 	}
-	return registry, nil
+	return known.cluster, known.err
 }
 
-// Get returns the cluster that a destination names.
-func (r *Registry) Get(_ context.Context, destination v1alpha1.ApplicationDestination) (*Cluster, error) {
-	server := strings.TrimSuffix(destination.Server, "/")
-	switch {
-	case server != "" && destination.Name != "":
-		return nil, fault.Stall(v1alpha1.ReasonInvalidSpec, "spec.destination has both server and name; remove one")
-	case server == "" && destination.Name == "":
-		return nil, fault.Stall(v1alpha1.ReasonInvalidSpec,
-			"spec.destination needs a server or a name, such as name: %s", v1alpha1.InClusterName)
-	case server == r.local.Server || destination.Name == r.local.Name:
-		return r.local, nil
-	default:
-		return nil, fault.Stall(v1alpha1.ReasonUnknownCluster,
-			"spec.destination names the cluster %q, but Hawser deploys only to its own; use server: %s or name: %s",
-			server+destination.Name, v1alpha1.InClusterServer, v1alpha1.InClusterName)
+func (r *Registry) secrets(ctx context.Context) ([]corev1.Secret, error) {
+	list := &corev1.SecretList{}
+	err := r.settings.Reader.List(ctx, list,
+		client.InNamespace(r.settings.Namespace), client.MatchingLabels{v1alpha1.SecretTypeLabel: secretType}, client.UnsafeDisableDeepCopy)
+	if err != nil {
+		return nil, fmt.Errorf("listing the cluster Secrets: %w", err)
 	}
+	return list.Items, nil
 }
 
-// OnAPIChange calls listener after a CRD or APIService came, changed or went.
-func (r *Registry) OnAPIChange(listener func()) {
+func (r *Registry) open(secret *corev1.Secret, allowed []string) (*Cluster, error) {
+	registration, credentials, err := parse(secret)
+	if err != nil {
+		return nil, err
+	}
+	r.redactor.Add(credentials.secrets()...)
+	config, err := credentials.restConfig(registration, r.own.config, allowed)
+	if err != nil {
+		return nil, err
+	}
+	c, err := connect(r.life, registration, config)
+	if err != nil {
+		return nil, fmt.Errorf("key config: %w", err)
+	}
+	changed := func() { r.announce(c) }
+	go c.followAPIs(changed)
+	if c.breaker == nil {
+		go changed()
+		return c, nil
+	}
+	go c.breaker.run(c.life, func() {
+		c.apis.forget()
+		changed()
+	})
+	return c, nil
+}
+
+func (r *Registry) disconnect(secretName string) {
+	if known := r.connections[secretName]; known.cluster != nil {
+		known.cluster.end()
+	}
+	delete(r.connections, secretName)
+}
+
+// OnChange calls listener after the APIs of a cluster, or the state of its connection, changed.
+func (r *Registry) OnChange(listener func(*Cluster)) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.listeners = append(r.listeners, listener)
 }
 
+func (r *Registry) announce(changed *Cluster) {
+	r.mu.Lock()
+	listeners := r.listeners
+	r.mu.Unlock()
+	for _, listener := range listeners {
+		listener(changed)
+	}
+}
+
 // NeedLeaderElection is false, since every replica that renders needs to know the APIs.
 func (r *Registry) NeedLeaderElection() bool { return false }
 
-// Start watches for changes of the APIs until ctx ends.
+// Start keeps the connections until ctx ends.
 func (r *Registry) Start(ctx context.Context) error {
-	changed := make(chan struct{}, 1)
-	note := func() {
-		r.local.apis.forget()
-		select {
-		case changed <- struct{}{}:
-		default:
-		}
-	}
-	for _, resource := range []schema.GroupVersionResource{CRDs, apiServices} {
-		if err := r.watchAPIs(ctx, resource, note); err != nil {
-			return err
-		}
-	}
+	defer r.end()
+	go r.own.followAPIs(func() { r.announce(r.own) })
 	for {
 		select {
 		case <-ctx.Done():
 			return nil
-		case <-changed:
-			time.Sleep(apiSettleTime)
-			r.local.apis.forget()
-			r.mu.Lock()
-			listeners := r.listeners
-			r.mu.Unlock()
-			for _, listener := range listeners {
-				listener()
-			}
+		case <-time.After(sweepInterval):
+			r.sweep(ctx)
 		}
 	}
 }
 
-func (r *Registry) watchAPIs(ctx context.Context, resource schema.GroupVersionResource, note func()) error {
-	informer := metadatainformer.NewFilteredMetadataInformer(r.apiWatcher, resource, "", 0, nil, nil).Informer()
-	// A CRD's annotations can hold a copy of the whole CRD.
-	err := informer.SetTransform(func(object any) (any, error) {
-		if partial, ok := object.(*metav1.PartialObjectMetadata); ok {
-			partial.Annotations, partial.ManagedFields = nil, nil
+func (r *Registry) sweep(ctx context.Context) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	secrets, err := r.secrets(ctx)
+	if err != nil {
+		return
+	}
+	registered := map[string]bool{}
+	for i := range secrets {
+		registered[secrets[i].Name] = true
+	}
+	for name := range r.connections {
+		if !registered[name] {
+			r.disconnect(name)
 		}
-		return object, nil
-	})
-	if err != nil {
-		return err
 	}
-	_, err = informer.AddEventHandler(cache.ResourceEventHandlerDetailedFuncs{
-		AddFunc: func(_ any, listed bool) {
-			if !listed {
-				note()
-			}
-		},
-		UpdateFunc: func(_, _ any) { note() },
-		DeleteFunc: func(any) { note() },
-	})
-	if err != nil {
-		return err
-	}
-	go informer.RunWithContext(ctx)
-	return nil
+}
+
+// OnAPIChange is OnChange for a listener that does not care which cluster it was.
+func (r *Registry) OnAPIChange(listener func()) {
+	r.OnChange(func(*Cluster) { listener() })
 }

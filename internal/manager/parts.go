@@ -64,7 +64,7 @@ func newShared(manager ctrl.Manager, o *options, redactor *redact.Redactor) (*sh
 	}); err != nil {
 		return nil, err
 	}
-	if s.clusters, err = cluster.NewRegistry(manager.GetConfig()); err != nil {
+	if s.clusters, err = cluster.NewRegistry(manager.GetConfig(), s.settings, redactor); err != nil {
 		return nil, err
 	}
 	plugins := plugin.NewRegistry(o.plugins)

@@ -88,6 +88,12 @@ func URLs(text string) string {
 	})
 }
 
+// HasPassword reports whether a URL has a password in it, and not only a user name.
+func HasPassword(address string) bool {
+	_, user, _ := strings.Cut(userinfo.FindString(address), "://")
+	return strings.Contains(user, ":")
+}
+
 func (r *Redactor) currentReplacer() *strings.Replacer {
 	r.mu.Lock()
 	defer r.mu.Unlock()

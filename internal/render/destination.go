@@ -39,9 +39,9 @@ type Destination interface {
 }
 
 // DestinationsOf returns Options.Destinations for a registry.
-func DestinationsOf(clusters *cluster.Registry) func(context.Context, v1alpha1.ApplicationDestination) (Destination, error) {
-	return func(ctx context.Context, destination v1alpha1.ApplicationDestination) (Destination, error) {
-		return clusters.Get(ctx, destination)
+func DestinationsOf(clusters *cluster.Registry) func(context.Context, string, v1alpha1.ApplicationDestination) (Destination, error) {
+	return func(ctx context.Context, project string, destination v1alpha1.ApplicationDestination) (Destination, error) {
+		return clusters.Get(ctx, project, destination)
 	}
 }
 
@@ -92,7 +92,7 @@ func (s *session) askDestination(query job.Query) (external, error) {
 		// A Render written by hand need not name a cluster.
 		wanted.Server = v1alpha1.InClusterServer
 	}
-	destination, err := s.service.Destinations(s.ctx, wanted)
+	destination, err := s.service.Destinations(s.ctx, s.policy.Name, wanted)
 	if err != nil {
 		return external{}, err
 	}

@@ -195,12 +195,14 @@ func newFixture(t *testing.T) *fixture {
 func (f *fixture) restart(folder string) {
 	var err error
 	f.Service, err = New(Options{
-		Sources:      f.servers,
-		Projects:     project.Reader{Client: f.api, Namespace: managerNamespace},
-		Settings:     settings.Store{Reader: f.api, Namespace: managerNamespace},
-		Destinations: func(context.Context, v1alpha1.ApplicationDestination) (Destination, error) { return f.destination, nil },
-		Folder:       folder,
-		Grace:        time.Minute,
+		Sources:  f.servers,
+		Projects: project.Reader{Client: f.api, Namespace: managerNamespace},
+		Settings: settings.Store{Reader: f.api, Namespace: managerNamespace},
+		Destinations: func(context.Context, string, v1alpha1.ApplicationDestination) (Destination, error) {
+			return f.destination, nil
+		},
+		Folder: folder,
+		Grace:  time.Minute,
 	})
 	f.must(err)
 	f.workers = sharedWorkers

@@ -67,7 +67,7 @@ type Options struct {
 	Projects project.Reader
 	Settings settings.Store
 	// Destinations finds the cluster that a recipe is for. Only charts need it.
-	Destinations func(context.Context, v1alpha1.ApplicationDestination) (Destination, error)
+	Destinations func(ctx context.Context, project string, destination v1alpha1.ApplicationDestination) (Destination, error)
 	// Flux reads Flux's source objects.
 	Flux client.Reader
 	// Plugins may be nil.

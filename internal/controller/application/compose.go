@@ -28,12 +28,16 @@ func validate(spec *v1alpha1.ApplicationSpec) error {
 		return fault.Stall(v1alpha1.ReasonInvalidSpec, "spec.source is missing; give it a repoURL and a path")
 	}
 	for i := range sources {
-		if strings.TrimSpace(sources[i].RepoURL) == "" {
-			field := "spec.source"
-			if len(spec.Sources) > 0 {
-				field = fmt.Sprintf("spec.sources[%d]", i)
-			}
+		field, address := "spec.source", strings.TrimSpace(sources[i].RepoURL)
+		if len(spec.Sources) > 0 {
+			field = fmt.Sprintf("spec.sources[%d]", i)
+		}
+		if address == "" {
 			return fault.Stall(v1alpha1.ReasonInvalidSpec, "%s.repoURL is empty", field)
+		}
+		// The URL goes into recipes, and so into statuses.
+		if redact.HasPassword(address) {
+			return fault.Stall(v1alpha1.ReasonInvalidSpec, "%s.repoURL holds a password; move it to a repository Secret", field)
 		}
 	}
 	return nil

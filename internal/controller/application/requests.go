@@ -86,11 +86,8 @@ func sourcesRefreshed(sources []*v1alpha1.Source) bool {
 
 // passRequests hands a person's requests on to the Sync. A new operation waits until the sources are fresh.
 func passRequests(app *v1alpha1.Application, sync *v1alpha1.Sync, fresh bool) {
-	if approval, given := app.Annotations[v1alpha1.DeletionApprovedAnnotation]; given {
-		metav1.SetMetaDataAnnotation(&sync.ObjectMeta, v1alpha1.DeletionApprovedAnnotation, approval)
-	} else {
-		delete(sync.Annotations, v1alpha1.DeletionApprovedAnnotation)
-	}
+	sync.Annotations = mirror(sync.Annotations, app.Annotations, v1alpha1.DeletionApprovedAnnotation, v1alpha1.LeaveClusterAnnotation)
+	sync.Labels = mirror(sync.Labels, app.Labels, v1alpha1.EnvironmentLabel)
 	_, terminate := app.Annotations[v1alpha1.TerminateAnnotation]
 	if app.Operation == nil || terminate {
 		sync.Spec.Operation = nil
@@ -134,4 +131,19 @@ func (s *scope) clearRequests(ctx context.Context) error {
 			}
 		})
 	})
+}
+
+// mirror returns to with some keys as they are in from.
+func mirror(to, from map[string]string, keys ...string) map[string]string {
+	for _, key := range keys {
+		value, set := from[key]
+		if delete(to, key); !set {
+			continue
+		}
+		if to == nil {
+			to = map[string]string{}
+		}
+		to[key] = value
+	}
+	return to
 }

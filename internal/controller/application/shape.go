@@ -6,6 +6,7 @@ import (
 
 	"github.com/hawser-cd/hawser/api/v1alpha1"
 	"github.com/hawser-cd/hawser/internal/redact"
+	"github.com/hawser-cd/hawser/internal/status"
 )
 
 // summarizeComparison fills status.sync. While the links work on something new it keeps the last answer.
@@ -41,6 +42,12 @@ func summarizeSync(app *v1alpha1.Application, sync *v1alpha1.Sync) {
 	shown.Health, shown.Summary = sync.Status.Health, sync.Status.Summary
 	shown.Health.Status = cmp.Or(shown.Health.Status, v1alpha1.HealthUnknown)
 	shown.Resources, shown.ResourceCount = sync.Status.Resources, sync.Status.ResourceCount
+	shown.Orphans = sync.Status.Orphans
+	if connected := status.Get(sync, v1alpha1.ConditionClusterConnected); connected != nil {
+		status.Set(app, connected.Type, connected.Status, connected.Reason, connected.Message)
+	} else {
+		status.Clear(app, v1alpha1.ConditionClusterConnected)
+	}
 	shown.OperationState, shown.History = operationState(sync, several), nil
 	for _, entry := range sync.Status.History {
 		shown.History = append(shown.History, v1alpha1.RevisionHistory{

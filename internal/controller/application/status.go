@@ -19,6 +19,7 @@ var syncConditions = []string{
 	v1alpha1.ConditionDeletionHeld, v1alpha1.ConditionRolledBack, v1alpha1.ConditionFieldConflict,
 	v1alpha1.ConditionInvalidSpecError, v1alpha1.ConditionComparisonError, v1alpha1.ConditionSyncError, v1alpha1.ConditionDeletionError,
 	v1alpha1.ConditionSharedResourceWarning, v1alpha1.ConditionRepeatedResourceWarning, v1alpha1.ConditionExcludedResourceWarning,
+	v1alpha1.ConditionOrphanedResourceWarning,
 }
 
 var errNotCreated error = fault.Wait(v1alpha1.ReasonProgressing, "it is being created")

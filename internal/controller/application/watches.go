@@ -49,7 +49,8 @@ func (r *Reconciler) SetupWithManager(mgr ctrl.Manager) error {
 			RateLimiter:             workqueue.NewTypedItemExponentialFailureRateLimiter[ctrl.Request](50*time.Millisecond, longestBackoff),
 		}).
 		For(&v1alpha1.Application{}, builder.WithPredicates(predicate.Or(
-			predicate.GenerationChangedPredicate{}, predicate.AnnotationChangedPredicate{}, predicate.Funcs{UpdateFunc: finalizersOrPhaseEdited},
+			predicate.GenerationChangedPredicate{}, predicate.AnnotationChangedPredicate{}, predicate.LabelChangedPredicate{},
+			predicate.Funcs{UpdateFunc: finalizersOrPhaseEdited},
 		))).
 		Watches(&v1alpha1.Source{}, r.sourceHandler()).
 		Watches(&v1alpha1.Render{}, &renderHandler{}).

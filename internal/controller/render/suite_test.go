@@ -101,7 +101,7 @@ func setUp(grace time.Duration) {
 		Metrics:    metricsserver.Options{BindAddress: "0"},
 		Controller: config.Controller{SkipNameValidation: new(true)},
 	}))
-	clusters := must(destinations.NewRegistry(cluster.Config))
+	clusters := must(destinations.NewRegistry(cluster.Config, settings.Store{Reader: manager.GetClient(), Namespace: harness.Namespace}, redact.New()))
 	reconciler = &controller.Reconciler{
 		Client:      manager.GetClient(),
 		Projects:    project.Reader{Client: manager.GetClient(), Namespace: namespace},

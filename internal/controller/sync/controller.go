@@ -18,8 +18,11 @@ import (
 	"github.com/hawser-cd/hawser/internal/sync/engine"
 )
 
-// renderPatience is how long a Sync waits for its Render before its status says so.
-const renderPatience = 5 * time.Second
+const (
+	// startPatience is how long a Sync waits for its Render or its connection before its status says so.
+	startPatience = 5 * time.Second
+	seatInterval  = 100 * time.Millisecond
+)
 
 // Reconciler reconciles Syncs.
 type Reconciler struct {
@@ -55,11 +58,14 @@ func (r *Reconciler) Reconcile(ctx context.Context, request ctrl.Request) (ctrl.
 
 	journal := &journal{writer: r.writer, sync: sync, saved: sync.DeepCopy()}
 	result := r.engine.Reconcile(ctx, sync, journal)
+	if result.Deferred {
+		return ctrl.Result{RequeueAfter: seatInterval}, nil
+	}
 	if result.Released {
 		sync.Status = journal.saved.Status
 		return status.Result(r.writer.Patch(ctx, sync, func() { controllerutil.RemoveFinalizer(sync, v1alpha1.Finalizer) }))
 	}
-	if left := r.patience.Left(request.NamespacedName, journal.onlyAwaitsRender(result.Outcome), renderPatience); left > 0 {
+	if left := r.patience.Left(request.NamespacedName, journal.onlyAwaitsStart(result.Outcome), startPatience); left > 0 {
 		return ctrl.Result{RequeueAfter: min(left, cmp.Or(result.After, left))}, nil
 	}
 	if err := journal.Save(ctx); err != nil {
@@ -99,7 +105,8 @@ func (j *journal) Event(eventType, reason, message string) {
 	}
 }
 
-func (j *journal) onlyAwaitsRender(outcome error) bool {
-	return fault.Is(outcome, fault.Waiting) && fault.Of(outcome).Reason == v1alpha1.ReasonRenderNotReady &&
+func (j *journal) onlyAwaitsStart(outcome error) bool {
+	return fault.Is(outcome, fault.Waiting) &&
+		(fault.Of(outcome).Reason == v1alpha1.ReasonRenderNotReady || fault.Of(outcome).Reason == v1alpha1.ReasonClusterUnreachable) &&
 		equality.Semantic.DeepEqual(j.saved.Status.Operation, j.sync.Status.Operation)
 }

@@ -14,18 +14,18 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/controller"
 	"sigs.k8s.io/controller-runtime/pkg/event"
 	"sigs.k8s.io/controller-runtime/pkg/handler"
-	"sigs.k8s.io/controller-runtime/pkg/manager"
 	"sigs.k8s.io/controller-runtime/pkg/predicate"
 	"sigs.k8s.io/controller-runtime/pkg/source"
 
 	"github.com/hawser-cd/hawser/api/v1alpha1"
 	"github.com/hawser-cd/hawser/internal/chain"
+	"github.com/hawser-cd/hawser/internal/cluster"
 	"github.com/hawser-cd/hawser/internal/status"
 	"github.com/hawser-cd/hawser/internal/sync/engine"
 )
 
 const (
-	workers        = 16
+	workers        = 32
 	byRender       = "spec.renderRef.name"
 	longestBackoff = 30 * time.Second
 )
@@ -45,22 +45,13 @@ func (r *Reconciler) SetupWithManager(mgr ctrl.Manager) error {
 			(*q).Add(ctrl.Request{NamespacedName: name})
 		}
 	}
-	life, stop := context.WithCancel(context.Background())
-	r.engine = engine.New(life, r.Dependencies, wake)
-	err := mgr.Add(manager.RunnableFunc(func(ctx context.Context) error {
-		defer stop()
-		<-ctx.Done()
-		return nil
-	}))
-	if err != nil {
-		return err
-	}
-	r.Clusters.OnAPIChange(func() {
-		for _, request := range r.syncs(life, func(sync *v1alpha1.Sync) bool { return status.Outcome(sync) != nil }) {
+	r.engine = engine.New(r.Dependencies, wake)
+	r.Clusters.OnChange(func(changed *cluster.Cluster) {
+		for _, request := range r.syncs(changed.Life(), func(sync *v1alpha1.Sync) bool { return concerns(changed, sync) }) {
 			wake(request.NamespacedName)
 		}
 	})
-	err = mgr.GetFieldIndexer().IndexField(life, &v1alpha1.Sync{}, byRender, func(object client.Object) []string {
+	err := mgr.GetFieldIndexer().IndexField(context.Background(), &v1alpha1.Sync{}, byRender, func(object client.Object) []string {
 		return []string{object.(*v1alpha1.Sync).Spec.RenderRef.Name}
 	})
 	if err != nil {
@@ -76,7 +67,7 @@ func (r *Reconciler) SetupWithManager(mgr ctrl.Manager) error {
 			MaxConcurrentReconciles: workers,
 			RateLimiter:             workqueue.NewTypedItemExponentialFailureRateLimiter[ctrl.Request](50*time.Millisecond, longestBackoff),
 		}).
-		For(&v1alpha1.Sync{}, builder.WithPredicates(predicate.Or(predicate.GenerationChangedPredicate{}, predicate.AnnotationChangedPredicate{}))).
+		For(&v1alpha1.Sync{}, builder.WithPredicates(predicate.Or(predicate.GenerationChangedPredicate{}, predicate.AnnotationChangedPredicate{}, predicate.LabelChangedPredicate{}))).
 		WatchesRawSource(source.Func(func(_ context.Context, q queue) error {
 			started.Store(&q)
 			return nil
@@ -87,6 +78,7 @@ func (r *Reconciler) SetupWithManager(mgr ctrl.Manager) error {
 		Watches(&v1alpha1.Application{}, wakeWaiters).
 		Watches(&v1alpha1.AppProject{}, handler.EnqueueRequestsFromMapFunc(r.syncsOfProject), builder.WithPredicates(predicate.GenerationChangedPredicate{})).
 		Watches(&corev1.ConfigMap{}, handler.EnqueueRequestsFromMapFunc(r.syncsOfSettings)).
+		Watches(&corev1.Secret{}, handler.EnqueueRequestsFromMapFunc(r.syncsOfCluster)).
 		Complete(r)
 }
 
@@ -119,6 +111,20 @@ func (r *Reconciler) syncsOfSettings(ctx context.Context, configMap client.Objec
 		return nil
 	}
 	return r.syncs(ctx, everySync)
+}
+
+// syncsOfCluster wakes all, since a Secret can change what any name or server means.
+func (r *Reconciler) syncsOfCluster(ctx context.Context, secret client.Object) []ctrl.Request {
+	if !cluster.IsRegistration(secret.GetLabels()) {
+		return nil
+	}
+	return r.syncs(ctx, everySync)
+}
+
+// concerns reports whether news of a cluster's APIs or connection may matter to a Sync.
+func concerns(changed *cluster.Cluster, sync *v1alpha1.Sync) bool {
+	stored := sync.Status.Inventory
+	return status.Outcome(sync) != nil || !changed.IsLocal() && (stored == nil || stored.Server == changed.Server)
 }
 
 func everySync(*v1alpha1.Sync) bool { return true }

@@ -29,12 +29,13 @@ func (p *pass) ownBranch(object *live.Object) string {
 	key, home := object.Key, p.Settings.Namespace
 	isNamespace := key.GroupKind() == inventory.NamespaceKind
 	switch {
-	case !p.cluster.IsLocal():
-		return ""
+	// In any cluster, since a Secret may register the manager's own under another URL.
 	case isNamespace && key.Name == home,
 		key.GroupKind() == inventory.CRDKind && strings.HasSuffix(key.Name, "."+v1alpha1.GroupVersion.Group),
 		object.PartOfHawser && (key.Namespace == home || key.Namespace == "") && slices.Contains(installKinds, key.GroupKind()):
 		return "it is part of Hawser's own install"
+	case !p.cluster.IsLocal():
+		return ""
 	case p.isSelf(key), isNamespace && key.Name == p.key.Namespace,
 		key == inventory.Key{Group: v1alpha1.GroupVersion.Group, Kind: "AppProject", Namespace: home, Name: p.policy.Name}:
 		return "this Sync runs on it"

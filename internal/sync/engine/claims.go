@@ -166,8 +166,8 @@ func (p *pass) refusal(ctx context.Context, s *slot) string {
 	if err == nil && other == nil {
 		return ""
 	}
-	if claimed := p.claims.get(owner.Sync); claimed != nil && !claimed.wants(p.cluster.Server, s.key) {
-		return ""
+	if claimed := p.claims.get(owner.Sync); claimed != nil && !claimed.wants(claimed.server, s.key) {
+		return "" // in any cluster, since it may reach this one under another URL
 	}
 	return fmt.Sprintf("%s belongs to %s, which still wants it; remove it from one of the two", s.key, owner.Sync)
 }

@@ -17,37 +17,43 @@ import (
 
 // finalize is the reconcile of a Sync that is being deleted. released says that it may go.
 func (p *pass) finalize(ctx context.Context) (released bool, err error) {
-	if p.status.Inventory == nil {
+	if len(p.inventory) == 0 && (p.status.LastAttempt == nil || !p.status.LastAttempt.DeleteHooks || p.status.Inventory == nil) || p.leaveChoice() == leaveForget {
 		return true, nil
 	}
 	uninstalling, err := chain.Uninstalling(ctx, p.Live, p.Settings.Namespace)
 	if err != nil {
 		return false, err
 	}
+	policy := p.sync.Spec.DeletionPolicy
+	cascade := policy != "" && policy != v1alpha1.DeletionOrphan
 	if err := p.connect(ctx); err != nil {
-		return uninstalling, err
+		// An unregistered cluster is out of Hawser's hands, which is all that orphaning asks.
+		return uninstalling || !cascade && fault.Of(err).Reason == v1alpha1.ReasonUnknownCluster, p.orForget(err)
 	}
 	if uninstalling {
 		// The marks stay for the next install. A hook's finalizer would have nobody left to remove it.
 		p.status.Operation = nil
 		return true, p.unpinAll(ctx)
 	}
+	return p.vacate(ctx, cascade)
+}
+
+// vacate deletes the objects or not, and takes the marks off those that remain.
+func (p *pass) vacate(ctx context.Context, cascade bool) (done bool, err error) {
 	p.publish(newClaim("", p.cluster.Server))
-	if policy := p.sync.Spec.DeletionPolicy; policy != "" && policy != v1alpha1.DeletionOrphan {
+	if cascade {
 		if done, err := p.cascade(ctx); err != nil || !done {
 			return false, err
 		}
 	}
-	if err := p.releaseAll(ctx); err != nil {
-		return false, err
-	}
-	return true, nil
+	err = p.releaseAll(ctx)
+	return err == nil, err
 }
 
 // cascade runs the deletion as an operation, which is retried until it succeeds.
 func (p *pass) cascade(ctx context.Context) (done bool, err error) {
 	last := p.status.Operation
-	if last != nil && last.Kind == v1alpha1.OperationDeletion && last.Phase == v1alpha1.OperationSucceeded {
+	if last != nil && last.Kind == v1alpha1.OperationDeletion && last.Phase == v1alpha1.OperationSucceeded && last.Destination.Server == p.cluster.Server {
 		return true, nil
 	}
 	if err := cmp.Or(p.readChain(ctx), p.admit(ctx)); err != nil {
@@ -59,10 +65,12 @@ func (p *pass) cascade(ctx context.Context) (done bool, err error) {
 		}
 	}
 	if p.running() == nil {
-		p.open(v1alpha1.OperationDeletion, v1alpha1.Operation{
+		operation := p.open(v1alpha1.OperationDeletion, v1alpha1.Operation{
 			Sync:  &v1alpha1.SyncOperation{Prune: true},
 			Retry: v1alpha1.RetryStrategy{Limit: -1},
-		}, p.deleteHookRecipe(), nil).ObjectsBefore = int32(p.deployedCount())
+		}, p.deleteHookRecipe(), nil)
+		operation.ObjectsBefore = int32(p.deployedCount())
+		operation.Destination.Server, operation.Destination.Name = p.cluster.Server, ""
 		// What was shown for a prune is not what this deletion will take.
 		p.status.HeldDeletions = nil
 		for _, entry := range p.inventory {
@@ -79,7 +87,7 @@ func (p *pass) cascade(ctx context.Context) (done bool, err error) {
 // with none needs no repository.
 func (p *pass) deleteHookRecipe() *v1alpha1.Recipe {
 	last := p.status.LastAttempt
-	if last == nil || !last.DeleteHooks {
+	if last == nil || !last.DeleteHooks || p.leaving {
 		return nil
 	}
 	if operation := p.status.Operation; operation != nil && operation.ManifestDigest == last.ManifestDigest {

@@ -54,13 +54,14 @@ type Engine struct {
 	claims  claims
 	waiters waiters
 	locks   objectLocks
+	seats   seats
 	// memories maps each Sync to its *memory.
 	memories sync.Map
 }
 
-// New returns an Engine whose watches end with ctx. wake asks for a reconcile of a Sync, and must not block.
-func New(ctx context.Context, dependencies Dependencies, wake func(types.NamespacedName)) *Engine {
-	return &Engine{Dependencies: dependencies, wake: wake, objects: live.NewCache(ctx, wake)}
+// New returns an Engine. wake asks for a reconcile of a Sync, and must not block.
+func New(dependencies Dependencies, wake func(types.NamespacedName)) *Engine {
+	return &Engine{Dependencies: dependencies, wake: wake, objects: live.NewCache(wake)}
 }
 
 // Result is how a reconcile ended.
@@ -71,12 +72,21 @@ type Result struct {
 	After time.Duration
 	// Released says that a deleted Sync has nothing left to do.
 	Released bool
+	// Deferred says that the Sync was not looked at, since its cluster holds enough workers.
+	Deferred bool
 }
 
 // Reconcile brings the cluster and the status of a Sync one stretch further. It saves the status
 // only before acts that need it on record; the caller saves the rest.
 func (e *Engine) Reconcile(ctx context.Context, sync *v1alpha1.Sync, journal Journal) Result {
 	p := e.newPass(sync, journal)
+	if p.cluster, p.noCluster = p.findCluster(ctx); p.cluster != nil && !p.cluster.IsLocal() {
+		leave := e.seats.take(p.cluster.Server)
+		if leave == nil {
+			return Result{Deferred: true}
+		}
+		defer leave()
+	}
 	var released bool
 	var err error
 	if sync.DeletionTimestamp != nil {
@@ -85,8 +95,8 @@ func (e *Engine) Reconcile(ctx context.Context, sync *v1alpha1.Sync, journal Jou
 		err = p.converge(ctx)
 	}
 	outcome := p.report(err)
-	// A pass that failed early has not asked for the watches that it will need again.
-	if err == nil {
+	// A pass that could not compare has not asked for the watches that it will need again.
+	if err == nil && p.current != nil {
 		e.objects.Retain(p.key, p.watchesInUse()...)
 	}
 	return Result{Outcome: outcome, After: p.after, Released: released}

@@ -71,15 +71,18 @@ func (p *pass) recoverMarked(ctx context.Context) error {
 			return err
 		}
 		for _, kind := range kinds {
-			if !p.config.ignore.Excluded(schema.GroupKind{Group: kind.Resource.Group, Kind: kind.Kind}, p.cluster.Server) {
-				p.watch(kind)
+			if p.config.ignore.Excluded(schema.GroupKind{Group: kind.Resource.Group, Kind: kind.Kind}, p.cluster.Server) {
+				continue
+			}
+			for _, namespace := range p.cluster.Scopes(kind) {
+				p.watch(kind, namespace)
 			}
 		}
 	}
-	for resource, watch := range p.watches {
+	for scope, watch := range p.watches {
 		for _, object := range watch.OwnedBy(p.key) {
 			if p.inventory[object.Key] == nil && object.Owner == p.owner {
-				p.inventory[object.Key] = &inventory.Entry{Version: resource.Version, Recovered: true, Hook: object.HookRun != ""}
+				p.inventory[object.Key] = &inventory.Entry{Version: scope.resource.Version, Recovered: true, Hook: object.HookRun != ""}
 			}
 		}
 	}

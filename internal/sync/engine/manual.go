@@ -65,6 +65,9 @@ func (p *pass) requestedManifests(ctx context.Context, asked *v1alpha1.Operation
 	if len(sync.Manifests) > 0 {
 		return nil, nil, fault.Stall(v1alpha1.ReasonUnsupported, "Hawser does not act on operation.sync.manifests; push them and sync that revision")
 	}
+	if err := p.policy.PermitOperation(asked); err != nil {
+		return nil, nil, err
+	}
 	if _, err := option.Parse(sync.SyncOptions); err != nil {
 		return nil, nil, fault.Stall(v1alpha1.ReasonInvalidSpec, "operation.sync.syncOptions: %w", err)
 	}

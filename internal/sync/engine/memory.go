@@ -8,7 +8,10 @@ import (
 	"time"
 
 	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/hawser-cd/hawser/api/v1alpha1"
+	"github.com/hawser-cd/hawser/internal/cluster"
 	"github.com/hawser-cd/hawser/internal/sync/apply"
 	"github.com/hawser-cd/hawser/internal/sync/inventory"
 	"github.com/hawser-cd/hawser/internal/sync/live"
@@ -21,6 +24,8 @@ const freshFor = 30 * time.Second
 type memory struct {
 	uid     types.UID
 	refresh string
+	cluster *cluster.Cluster
+	unowned unowned
 
 	mu sync.Mutex
 	// reads holds the objects that no watch sees: the missing and the unlabelled.
@@ -42,12 +47,15 @@ type rememberedCheck struct {
 	at        time.Time
 }
 
-// memoryOf returns the memory of a Sync. A refresh empties it.
-func (e *Engine) memoryOf(name types.NamespacedName, uid types.UID, refresh string) *memory {
-	if known, ok := e.memories.Load(name); ok && known.(*memory).uid == uid && known.(*memory).refresh == refresh {
-		return known.(*memory)
+// memoryOf returns the memory of a Sync. A refresh or another connection empties it.
+func (e *Engine) memoryOf(sync *v1alpha1.Sync, in *cluster.Cluster) *memory {
+	name, refresh := client.ObjectKeyFromObject(sync), sync.Annotations[v1alpha1.RefreshRequestAnnotation]
+	if stored, ok := e.memories.Load(name); ok {
+		if known := stored.(*memory); known.uid == sync.UID && known.refresh == refresh && known.cluster == in {
+			return known
+		}
 	}
-	empty := &memory{uid: uid, refresh: refresh, reads: map[inventory.Key]rememberedRead{}, checks: map[inventory.Key]rememberedCheck{}}
+	empty := &memory{uid: sync.UID, refresh: refresh, cluster: in, reads: map[inventory.Key]rememberedRead{}, checks: map[inventory.Key]rememberedCheck{}}
 	e.memories.Store(name, empty)
 	return empty
 }

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -35,7 +36,7 @@ func (r *run) ensureNamespace(ctx context.Context) error {
 		!slices.ContainsFunc(existing.GetManagedFields(), func(entry metav1.ManagedFieldsEntry) bool { return entry.Manager == manager })) {
 		return nil
 	}
-	if err := r.policy.PermitObject(r.cluster.Identity(), key.GroupKind(), "", key.Name); err != nil {
+	if err := cmp.Or(r.policy.PermitObject(r.cluster.Identity(), key.GroupKind(), "", key.Name), r.cluster.Reaches("")); err != nil {
 		return fmt.Errorf("CreateNamespace=true: %w", err)
 	}
 	namespace := &unstructured.Unstructured{}
@@ -46,7 +47,7 @@ func (r *run) ensureNamespace(ctx context.Context) error {
 		namespace.SetAnnotations(metadata.Annotations)
 		unstructured.RemoveNestedField(namespace.Object, "metadata", "annotations", v1alpha1.OwnerAnnotation)
 	}
-	_, err = r.cluster.Dynamic.Resource(namespaces).Apply(ctx, key.Name, namespace, metav1.ApplyOptions{FieldManager: manager, Force: true})
+	_, err = r.client.Resource(namespaces).Apply(ctx, key.Name, namespace, metav1.ApplyOptions{FieldManager: manager, Force: true})
 	if apply.IsRejection(err) {
 		return fault.Stall(v1alpha1.ReasonSyncFailed, "CreateNamespace=true: %s", err)
 	}

@@ -48,7 +48,7 @@ func (p *pass) continueOperation(ctx context.Context) error {
 	case err != nil:
 		return err
 	}
-	if operation.Kind == v1alpha1.OperationDeletion {
+	if p.leaving || p.sync.DeletionTimestamp != nil {
 		return nil
 	}
 	p.compareCurrent(ctx)
@@ -62,9 +62,8 @@ func (p *pass) steer(ctx context.Context, operation *v1alpha1.OperationStatus) e
 	if p.sync.Spec.Terminate == operation.Number {
 		return p.terminate(ctx, "terminated on request")
 	}
-	if p.sync.Spec.Suspend {
-		p.blocked = errSuspended
-		return fault.Wait(v1alpha1.ReasonSuspended, "paused by spec.suspend")
+	if err := p.pause(operation); err != nil {
+		return err
 	}
 	if timeout := p.config.timeout; timeout > 0 && operation.Kind != v1alpha1.OperationDeletion {
 		left := operation.StartedAt.Add(timeout).Sub(p.Now())
@@ -93,6 +92,8 @@ func (p *pass) steer(ctx context.Context, operation *v1alpha1.OperationStatus) e
 // supersededBy names what has overtaken an operation that no person asked for.
 func (p *pass) supersededBy(operation *v1alpha1.OperationStatus) string {
 	switch {
+	case operation.Kind == v1alpha1.OperationDeletion && !p.leaving && p.sync.DeletionTimestamp == nil:
+		return "a change of the destination"
 	case operation.Kind == v1alpha1.OperationManual || operation.Kind == v1alpha1.OperationDeletion:
 		return ""
 	case p.pendingRequest() != nil:

@@ -7,8 +7,8 @@ import (
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/dynamic"
 	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -35,15 +35,21 @@ type pass struct {
 	memory  *memory
 	after   time.Duration
 
-	// Set by connect.
-	config    *config
+	// cluster is nil if noCluster says why. leaving says that it is not the one in the spec.
 	cluster   *cluster.Cluster
+	noCluster error
+	leaving   bool
+
+	// Set by connect.
+	config *config
+	// client acts as the project's service account, once admit has found one.
+	client    dynamic.Interface
 	owner     inventory.Owner
 	inventory inventory.Inventory
 	// unrecorded says that the inventory holds an object which the saved status does not.
 	unrecorded bool
 	slots      map[slotKey]*slot
-	watches    map[schema.GroupVersionResource]*live.Watch
+	watches    map[watchScope]*live.Watch
 
 	// Set by admit.
 	policy  *project.Policy
@@ -66,20 +72,24 @@ func (e *Engine) newPass(sync *v1alpha1.Sync, journal Journal) *pass {
 	return &pass{
 		Engine: e, sync: sync, status: &sync.Status, key: key, journal: journal,
 		chain:     chain.Reader{Cache: e.Cache},
-		memory:    e.memoryOf(key, sync.UID, sync.Annotations[v1alpha1.RefreshRequestAnnotation]),
 		inventory: inventory.Decode(sync.Status.Inventory),
 		slots:     map[slotKey]*slot{},
-		watches:   map[schema.GroupVersionResource]*live.Watch{},
+		watches:   map[watchScope]*live.Watch{},
 	}
 }
 
 // converge is the reconcile of a Sync that is not being deleted.
 func (p *pass) converge(ctx context.Context) error {
 	defer p.settleClaim()
+	if p.leaving {
+		return p.leave(ctx)
+	}
 	if p.unavailable = p.prepare(ctx); p.unavailable != nil {
 		return p.endWithoutAdmission(ctx)
 	}
-	p.compareCurrent(ctx)
+	if p.compareCurrent(ctx); p.current != nil {
+		p.reportOrphans(ctx)
+	}
 	if err := p.continueOperation(ctx); err != nil {
 		return err
 	}
@@ -107,7 +117,7 @@ func (p *pass) prepare(ctx context.Context) error {
 
 // endWithoutAdmission gives an answer to those who asked something of a Sync that may not act.
 func (p *pass) endWithoutAdmission(ctx context.Context) error {
-	if operation := p.running(); operation != nil && p.cluster != nil && p.sync.Spec.Terminate == operation.Number {
+	if operation := p.running(); operation != nil && p.client != nil && p.sync.Spec.Terminate == operation.Number {
 		return p.terminate(ctx, "terminated on request")
 	}
 	if request := p.pendingRequest(); request != nil && p.running() == nil && fault.Is(p.unavailable, fault.Stalling) {
@@ -125,27 +135,20 @@ func (p *pass) readChain(ctx context.Context) (err error) {
 	return err
 }
 
-// connect finds the cluster: that of the inventory for a deletion, whatever the spec says by then.
-func (p *pass) connect(ctx context.Context) (err error) {
-	if p.config, err = p.configs.get(ctx, p.Settings); err != nil {
-		return err
-	}
-	p.owner = inventory.Owner{Installation: p.config.installation, Sync: p.key}
-	destination := p.sync.Spec.Destination
-	if p.sync.DeletionTimestamp != nil && p.status.Inventory != nil {
-		destination = v1alpha1.ApplicationDestination{Server: p.status.Inventory.Server}
-	}
-	p.cluster, err = p.Clusters.Get(ctx, destination)
-	return err
-}
-
 // admit checks the spec, and the destination against the project.
 func (p *pass) admit(ctx context.Context) (err error) {
 	spec := &p.sync.Spec
 	if p.policy, err = p.Projects.For(ctx, p.sync.Namespace, spec.Project); err != nil {
 		return err
 	}
-	if err := p.policy.PermitDestination(p.cluster.Identity(), spec.Destination.Namespace); err != nil {
+	if err := p.permitDestination(p.policy, spec.Destination.Namespace); err != nil {
+		return err
+	}
+	username, err := p.policy.ServiceAccount(p.cluster.Identity(), spec.Destination.Namespace, p.sync.Namespace)
+	if err != nil {
+		return err
+	}
+	if p.client, err = p.cluster.As(username); err != nil {
 		return err
 	}
 	if p.options, err = option.Parse(p.syncPolicy().SyncOptions); err != nil {
@@ -156,6 +159,15 @@ func (p *pass) admit(ctx context.Context) (err error) {
 	}
 	p.ignore, err = p.config.ignore.With(spec.IgnoreDifferences)
 	return err
+}
+
+func (p *pass) permitDestination(policy *project.Policy, namespace string) error {
+	if p.leaving || p.sync.DeletionTimestamp != nil {
+		// The spec may describe another place by now. Each object is checked where it is.
+		return nil
+	}
+	where := p.cluster.Identity()
+	return cmp.Or(policy.PermitDestination(where, namespace), policy.PermitEnvironment(where, p.sync.Labels[v1alpha1.EnvironmentLabel]))
 }
 
 // compareCurrent compares the cluster with the Render's manifests, or with those of a rollback.

@@ -52,7 +52,7 @@ func (r *run) prune(ctx context.Context, l *leftover) error {
 		return apply.ErrStale
 	}
 	propagation := l.facts.Options.Propagation
-	if r.c.cascade {
+	if r.c.cascade && !r.leaving {
 		propagation = metav1.DeletionPropagation(r.sync.Spec.DeletionPolicy)
 	}
 	// A child must know that no person deleted it, so that its own cascade is guarded.

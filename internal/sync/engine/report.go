@@ -20,8 +20,9 @@ const heldListed = 30
 
 // report derives the whole status from what the pass knows, and returns the outcome that Ready shows.
 func (p *pass) report(failure error) error {
-	if p.cluster != nil && (p.status.Inventory != nil || len(p.inventory) > 0) {
+	if p.client != nil && (p.status.Inventory != nil || len(p.inventory) > 0) {
 		p.status.Inventory = p.inventory.Encode(p.cluster.Server)
+		p.status.Inventory.Name = p.cluster.Name
 	}
 	var t tally
 	if p.current != nil {
@@ -34,6 +35,7 @@ func (p *pass) report(failure error) error {
 	if !fault.Is(p.unavailable, fault.Waiting) {
 		p.status.LastHandledRefresh = p.sync.Annotations[v1alpha1.RefreshRequestAnnotation]
 	}
+	p.reportConnection()
 	fights := p.fights()
 	outcome := cmp.Or(failure, p.outcome(t, fights))
 	if outcome != nil && fault.Of(outcome).After > 0 {
@@ -74,7 +76,7 @@ func (p *pass) reportHealth(result health.Result) {
 func (p *pass) outcome(t tally, fights []string) error {
 	operation, last := p.running(), p.status.LastAttempt
 	switch {
-	case p.sync.DeletionTimestamp != nil:
+	case p.sync.DeletionTimestamp != nil, operation != nil && operation.Kind == v1alpha1.OperationDeletion && p.leaving:
 		return p.deletionOutcome()
 	case p.unavailable != nil && (operation == nil || !fault.Is(p.unavailable, fault.Waiting)):
 		return p.unavailable
@@ -173,7 +175,7 @@ func (p *pass) reportErrors(failure error) {
 		}
 	}
 	var invalid, incomparable, syncError, deletionError error
-	if incomparable = p.unavailable; incomparable != nil && p.ignore == nil {
+	if incomparable = p.unavailable; incomparable != nil && p.ignore == nil && fault.Of(incomparable).Reason != v1alpha1.ReasonClusterUnreachable {
 		invalid, incomparable = incomparable, nil
 	}
 	if operation := p.status.Operation; operation != nil && (operation.RetryAt != nil ||

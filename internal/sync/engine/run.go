@@ -48,9 +48,6 @@ func (e beforeFirstWrite) Unwrap() error { return e.error }
 
 func (p *pass) newRun(ctx context.Context, operation *v1alpha1.OperationStatus) (*run, error) {
 	r := &run{pass: p, operation: operation, asked: operation.Operation.Sync}
-	if err := p.policy.PermitWrites(); err != nil && !r.asked.DryRun {
-		return nil, err
-	}
 	g, err := r.goal()
 	if err != nil {
 		return nil, err

@@ -13,6 +13,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/dynamic"
 
 	"github.com/hawser-cd/hawser/internal/cluster"
@@ -57,7 +58,7 @@ func (p *pass) slot(key inventory.Key, version string, mapping *cluster.Mapping)
 		p.slots[slotKey{key, version}] = known
 	}
 	if mapping != nil && !known.served() {
-		known.client, known.watch = p.cluster.Client(*mapping, key.Namespace), p.watch(*mapping)
+		known.client, known.watch = p.client.Resource(mapping.Resource).Namespace(key.Namespace), p.watch(*mapping, p.cluster.Scope(key.Namespace))
 	}
 	return known
 }
@@ -78,7 +79,7 @@ func (p *pass) storedSlot(ctx context.Context, key inventory.Key, version string
 func (p *pass) storedSlots(ctx context.Context, filter func(inventory.Key, *inventory.Entry) bool) ([]*slot, error) {
 	var slots []*slot
 	for key, entry := range p.inventory {
-		if !filter(key, entry) || p.config.ignore.Excluded(key.GroupKind(), p.cluster.Server) {
+		if !filter(key, entry) || p.config.ignore.Excluded(key.GroupKind(), p.cluster.Server) || p.cluster.Reaches(key.Namespace) != nil {
 			continue
 		}
 		stored, err := p.storedSlot(ctx, key, entry.Version)
@@ -91,11 +92,17 @@ func (p *pass) storedSlots(ctx context.Context, filter func(inventory.Key, *inve
 	return slots, p.lookAtAll(ctx, slots)
 }
 
-func (p *pass) watch(mapping cluster.Mapping) *live.Watch {
-	if p.watches[mapping.Resource] == nil {
-		p.watches[mapping.Resource] = p.objects.Watch(p.key, p.cluster, mapping.Resource, p.config.health)
+type watchScope struct {
+	resource  schema.GroupVersionResource
+	namespace string
+}
+
+func (p *pass) watch(mapping cluster.Mapping, namespace string) *live.Watch {
+	scope := watchScope{mapping.Resource, namespace}
+	if p.watches[scope] == nil {
+		p.watches[scope] = p.objects.Watch(p.key, p.cluster, mapping.Resource, namespace, p.config.health)
 	}
-	return p.watches[mapping.Resource]
+	return p.watches[scope]
 }
 
 func (p *pass) watchesInUse() []*live.Watch {

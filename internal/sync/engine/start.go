@@ -13,6 +13,7 @@ import (
 	"github.com/hawser-cd/hawser/api/v1alpha1"
 	"github.com/hawser-cd/hawser/internal/fault"
 	"github.com/hawser-cd/hawser/internal/manifest"
+	"github.com/hawser-cd/hawser/internal/project"
 	"github.com/hawser-cd/hawser/internal/status"
 	"github.com/hawser-cd/hawser/internal/sync/plan"
 )
@@ -26,7 +27,10 @@ const (
 // startOperation opens the operation that is due, if one is and nothing holds it.
 func (p *pass) startOperation(ctx context.Context) error {
 	if request := p.pendingRequest(); request != nil {
-		if p.blocked = p.gate(ctx); p.blocked == nil {
+		if p.blocked = p.gate(ctx); p.blocked == nil && (request.Sync == nil || !request.Sync.DryRun) {
+			p.blocked = p.window(true, time.Time{})
+		}
+		if p.blocked == nil {
 			p.startManual(ctx, request)
 		}
 		return nil
@@ -43,7 +47,7 @@ func (p *pass) startOperation(ctx context.Context) error {
 		_, p.blocked = p.dependencies(ctx)
 		return nil
 	}
-	if p.blocked = cmp.Or(p.gate(ctx), p.policy.PermitWrites(), p.sharedResourceHold(ctx, p.current)); p.blocked != nil {
+	if p.blocked = cmp.Or(p.gate(ctx), p.window(false, time.Time{}), p.sharedResourceHold(ctx, p.current)); p.blocked != nil {
 		return nil
 	}
 	if decision == plan.Repair {
@@ -143,6 +147,31 @@ func (p *pass) gate(ctx context.Context) error {
 		}
 	}
 	return nil
+}
+
+// window returns why the project's sync windows hold a sync. startedAt is zero unless it runs.
+func (p *pass) window(manual bool, startedAt time.Time) error {
+	changes, err := p.policy.Window(project.WindowSubject{
+		Name: p.key.Name, Namespace: p.sync.Spec.Destination.Namespace, Cluster: p.cluster.Identity(), Manual: manual, StartedAt: startedAt,
+	}, p.Now())
+	if err != nil && !changes.IsZero() {
+		// Within a minute too, in case the clock is set.
+		p.again(min(changes.Sub(p.Now()), time.Minute))
+	}
+	return err
+}
+
+// pause returns a Waiting error while a running operation may not write.
+func (p *pass) pause(operation *v1alpha1.OperationStatus) error {
+	if p.sync.Spec.Suspend {
+		p.blocked = errSuspended
+	} else if operation.Kind != v1alpha1.OperationDeletion && !operation.Operation.Sync.DryRun {
+		p.blocked = p.window(operation.Kind == v1alpha1.OperationManual, operation.StartedAt.Time)
+	}
+	if p.blocked == nil {
+		return nil
+	}
+	return fault.Wait(v1alpha1.ReasonSyncing, "paused: %s", p.blocked)
 }
 
 var errSuspended error = fault.Stall(v1alpha1.ReasonSuspended, "there is work to do, but spec.suspend is true; remove it to go on")

@@ -87,10 +87,13 @@ func (r *run) pending(step plan.Step) [][]*wanted {
 // checkProject looks at the project again, since several waves may pass within one reconcile.
 func (r *run) checkProject(ctx context.Context) error {
 	policy, err := r.Projects.For(ctx, r.sync.Namespace, r.sync.Spec.Project)
-	if err != nil || policy == r.policy {
+	if err != nil {
 		return err
 	}
-	err = cmp.Or(policy.PermitWrites(), policy.PermitDestination(r.cluster.Identity(), r.c.namespace))
+	if policy == r.policy {
+		return r.pause(r.operation)
+	}
+	err = r.permitDestination(policy, r.c.namespace)
 	for _, w := range slices.Concat(r.c.objects, r.c.hooks) {
 		err = cmp.Or(err, r.permit(policy, w))
 	}

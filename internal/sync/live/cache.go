@@ -21,21 +21,21 @@ const (
 
 // Cache runs one Watch per cluster and resource, for as long as some Sync uses it.
 type Cache struct {
-	ctx  context.Context
 	wake func(types.NamespacedName)
 
 	mu      sync.Mutex
 	watches map[watchKey]*sharedWatch
 
-	surveyMu sync.Mutex
-	surveys  map[*cluster.Cluster]survey
+	// surveys maps the name of a cluster to its *survey.
+	surveys sync.Map
 }
 
 // watchKey includes the health rules, since summaries are made with them.
 type watchKey struct {
-	cluster  *cluster.Cluster
-	resource schema.GroupVersionResource
-	rules    string
+	cluster   *cluster.Cluster
+	resource  schema.GroupVersionResource
+	namespace string
+	rules     string
 }
 
 type sharedWatch struct {
@@ -44,25 +44,26 @@ type sharedWatch struct {
 }
 
 type survey struct {
+	mu      sync.Mutex
+	of      *cluster.Cluster
 	kinds   []cluster.Mapping
 	expires time.Time
 }
 
-// NewCache returns a Cache whose watches end with ctx. wake is called, and must not block, with
-// the owner of each object that changed.
-func NewCache(ctx context.Context, wake func(types.NamespacedName)) *Cache {
-	return &Cache{ctx: ctx, wake: wake, watches: map[watchKey]*sharedWatch{}, surveys: map[*cluster.Cluster]survey{}}
+// NewCache returns a Cache. wake is called, and must not block, with the owner of each object that changed.
+func NewCache(wake func(types.NamespacedName)) *Cache {
+	return &Cache{wake: wake, watches: map[watchKey]*sharedWatch{}}
 }
 
-// Watch returns the watch of a resource, and starts it if user is the first.
-func (c *Cache) Watch(user types.NamespacedName, in *cluster.Cluster, resource schema.GroupVersionResource, rules *health.Rules) *Watch {
+// Watch returns the watch of a resource in a namespace, or with none in all, and starts it if user is the first.
+func (c *Cache) Watch(user types.NamespacedName, in *cluster.Cluster, resource schema.GroupVersionResource, namespace string, rules *health.Rules) *Watch {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	key := watchKey{cluster: in, resource: resource, rules: rules.Digest()}
+	key := watchKey{cluster: in, resource: resource, namespace: namespace, rules: rules.Digest()}
 	shared := c.watches[key]
 	if shared == nil {
 		shared = &sharedWatch{
-			Watch: startWatch(c.ctx, in.Watcher.Resource(resource), in.Name+" "+resource.GroupResource().String(), rules, c.wake),
+			Watch: startWatch(in.Life(), in.Watcher.Resource(resource).Namespace(namespace), in.Name+" "+resource.GroupResource().String(), rules, c.wake),
 			users: map[types.NamespacedName]struct{}{},
 		}
 		c.watches[key] = shared
@@ -89,22 +90,26 @@ func (c *Cache) Retain(user types.NamespacedName, kept ...*Watch) {
 // ManagedKinds returns the kinds of which the cluster holds a managed object, as far as it
 // will tell. The Syncs that rebuild their inventories after one disaster share the answer.
 func (c *Cache) ManagedKinds(ctx context.Context, in *cluster.Cluster) ([]cluster.Mapping, error) {
-	c.surveyMu.Lock()
-	defer c.surveyMu.Unlock()
-	if known := c.surveys[in]; time.Now().Before(known.expires) {
+	stored, _ := c.surveys.LoadOrStore(in.Name, &survey{})
+	known := stored.(*survey)
+	known.mu.Lock()
+	defer known.mu.Unlock()
+	if known.of == in && time.Now().Before(known.expires) {
 		return known.kinds, nil
 	}
 	all, err := in.WatchableKinds()
 	if err != nil {
 		return nil, err
 	}
-	kinds := slices.DeleteFunc(all, func(kind cluster.Mapping) bool {
-		ctx, cancel := context.WithTimeout(ctx, surveyListTimeout)
-		defer cancel()
-		list, err := in.Metadata.Resource(kind.Resource).List(ctx, metav1.ListOptions{LabelSelector: managedSelector, Limit: 1})
-		// What is missed here stays in the cluster, which is the safe side.
-		return err != nil || len(list.Items) == 0
+	known.kinds = slices.DeleteFunc(all, func(kind cluster.Mapping) bool {
+		return !slices.ContainsFunc(in.Scopes(kind), func(namespace string) bool {
+			ctx, cancel := context.WithTimeout(ctx, surveyListTimeout)
+			defer cancel()
+			list, err := in.Metadata.Resource(kind.Resource).Namespace(namespace).List(ctx, metav1.ListOptions{LabelSelector: managedSelector, Limit: 1})
+			// What is missed here stays in the cluster, which is the safe side.
+			return err == nil && len(list.Items) > 0
+		})
 	})
-	c.surveys[in] = survey{kinds: kinds, expires: time.Now().Add(surveyLifetime)}
-	return kinds, nil
+	known.of, known.expires = in, time.Now().Add(surveyLifetime)
+	return known.kinds, nil
 }

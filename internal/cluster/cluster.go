@@ -1,0 +1,156 @@
+package cluster
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"k8s.io/client-go/discovery"
+	"k8s.io/client-go/dynamic"
+	"k8s.io/client-go/metadata"
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/transport"
+
+	"github.com/hawser-cd/hawser/api/v1alpha1"
+	"github.com/hawser-cd/hawser/internal/fault"
+	"github.com/hawser-cd/hawser/internal/project"
+)
+
+const (
+	requestTimeout   = time.Minute
+	discoveryTimeout = 10 * time.Second
+)
+
+// Cluster is one connection to a destination. A change of its Secret ends it, and makes another.
+type Cluster struct {
+	Registration
+	// Dynamic and Metadata give every request a deadline.
+	Dynamic  dynamic.Interface
+	Metadata metadata.Interface
+	// Watcher has no deadline, and is for watches alone.
+	Watcher dynamic.Interface
+
+	life context.Context
+	end  context.CancelFunc
+	// breaker is nil for the manager's own cluster, without which nothing runs anyway.
+	breaker    *breaker
+	config     *rest.Config
+	transport  http.RoundTripper
+	discovery  *discovery.DiscoveryClient
+	apiWatcher metadata.Interface
+	apis       apiCache
+	// impersonators maps a user name to its dynamic.Interface.
+	impersonators sync.Map
+}
+
+func connect(ctx context.Context, registration Registration, config *rest.Config) (*Cluster, error) {
+	c := &Cluster{Registration: registration, config: rest.CopyConfig(config)}
+	c.config.QPS = -1 // the server's priority and fairness does the limiting
+	c.config.WarningHandlerWithContext = rest.NoWarnings{}
+	var err error
+	if c.transport, err = rest.TransportFor(c.config); err != nil {
+		return nil, err
+	}
+	if !c.IsLocal() {
+		probe, err := discovery.NewDiscoveryClientForConfigAndClient(c.config, httpClient(c.transport, probeTimeout))
+		if err != nil {
+			return nil, err
+		}
+		c.breaker = newBreaker(c.Name, c.transport, probe)
+		c.transport = c.breaker
+	}
+	var errs [5]error
+	c.Dynamic, errs[0] = dynamic.NewForConfigAndClient(c.config, httpClient(c.transport, requestTimeout))
+	c.Metadata, errs[1] = metadata.NewForConfigAndClient(c.config, httpClient(c.transport, requestTimeout))
+	c.Watcher, errs[2] = dynamic.NewForConfigAndClient(c.config, httpClient(c.transport, 0))
+	c.apiWatcher, errs[3] = metadata.NewForConfigAndClient(c.config, httpClient(c.transport, 0))
+	c.discovery, errs[4] = discovery.NewDiscoveryClientForConfigAndClient(c.config, httpClient(c.transport, discoveryTimeout))
+	if err := errors.Join(errs[:]...); err != nil {
+		return nil, err
+	}
+	c.life, c.end = context.WithCancel(ctx)
+	return c, nil
+}
+
+// httpClient follows no redirect, since the transport would add the credentials wherever it led.
+func httpClient(transport http.RoundTripper, timeout time.Duration) *http.Client {
+	return &http.Client{Transport: transport, Timeout: timeout, CheckRedirect: func(*http.Request, []*http.Request) error {
+		return http.ErrUseLastResponse
+	}}
+}
+
+// Identity returns what a project knows the cluster by.
+func (c *Cluster) Identity() project.Cluster {
+	return project.Cluster{Name: c.Name, Server: c.Server, Project: c.Project, Labels: c.Labels}
+}
+
+// IsLocal reports whether this is the cluster that the manager runs against.
+func (c *Cluster) IsLocal() bool { return c.Server == v1alpha1.InClusterServer }
+
+// Life ends when the connection does.
+func (c *Cluster) Life() context.Context { return c.life }
+
+// Connection returns the server's version, or why it cannot be reached. It never blocks.
+func (c *Cluster) Connection() (version string, err error) {
+	if c.breaker == nil {
+		return "", nil
+	}
+	return c.breaker.state()
+}
+
+// Reaches returns an error unless the credentials are registered for a namespace, or with none
+// for cluster-scoped objects.
+func (c *Cluster) Reaches(namespace string) error {
+	switch {
+	case len(c.Namespaces) == 0 || slices.Contains(c.Namespaces, namespace) || namespace == "" && c.ClusterResources:
+		return nil
+	case namespace == "":
+		return fault.Stall(v1alpha1.ReasonNotPermitted,
+			"cluster %s is registered for some namespaces only; cluster-scoped objects need clusterResources: \"true\" in its Secret", c.Name)
+	default:
+		return fault.Stall(v1alpha1.ReasonNotPermitted,
+			"cluster %s is registered only for the namespaces %s, and not for %s", c.Name, strings.Join(c.Namespaces, ", "), namespace)
+	}
+}
+
+// Scope returns the namespace in which to list or watch for an object: its own if the credentials are limited, else all.
+func (c *Cluster) Scope(namespace string) string {
+	if len(c.Namespaces) == 0 {
+		return ""
+	}
+	return namespace
+}
+
+// Scopes returns the namespaces in which to list all reachable objects of a kind.
+func (c *Cluster) Scopes(kind Mapping) []string {
+	switch {
+	case len(c.Namespaces) > 0 && kind.Namespaced:
+		return c.Namespaces
+	case c.Reaches("") == nil:
+		return []string{""}
+	default:
+		return nil
+	}
+}
+
+// As returns the client that impersonates a user, or with none the cluster's own.
+func (c *Cluster) As(username string) (dynamic.Interface, error) {
+	if username == "" {
+		return c.Dynamic, nil
+	}
+	if known, ok := c.impersonators.Load(username); ok {
+		return known.(dynamic.Interface), nil
+	}
+	impersonating := transport.NewImpersonatingRoundTripper(transport.ImpersonationConfig{UserName: username}, c.transport)
+	client, err := dynamic.NewForConfigAndClient(c.config, httpClient(impersonating, requestTimeout))
+	if err != nil {
+		return nil, fmt.Errorf("impersonating %s: %w", username, err)
+	}
+	c.impersonators.Store(username, client)
+	return client, nil
+}

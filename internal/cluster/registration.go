@@ -1,0 +1,226 @@
+package cluster
+
+import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"net/http"
+	"net/url"
+	"slices"
+	"strconv"
+	"strings"
+	"unicode"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/util/validation"
+	"k8s.io/client-go/rest"
+	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
+
+	"github.com/hawser-cd/hawser/api/v1alpha1"
+	"github.com/hawser-cd/hawser/internal/fault"
+)
+
+const (
+	secretType = "cluster"
+	// execCommandsKey lists, one a line, the programs that a cluster Secret may have the manager run.
+	execCommandsKey = "cluster.execCommands"
+)
+
+// IsRegistration reports whether a Secret's labels make it one of Argo CD's cluster Secrets.
+func IsRegistration(labels map[string]string) bool {
+	return labels[v1alpha1.SecretTypeLabel] == secretType
+}
+
+func field(secret *corev1.Secret, key string) string {
+	return strings.TrimSpace(strings.TrimPrefix(string(secret.Data[key]), "\uFEFF"))
+}
+
+func serverOf(secret *corev1.Secret) string { return strings.TrimRight(field(secret, "server"), "/") }
+
+// choose returns the Secret that a destination names for a project, or nil for the manager's own
+// cluster as it is. The project's own Secret wins over an unscoped one.
+func choose(secrets []corev1.Secret, project string, destination v1alpha1.ApplicationDestination) (*corev1.Secret, error) {
+	server, name := strings.TrimRight(destination.Server, "/"), destination.Name
+	if (server == "") == (name == "") {
+		return nil, fault.Stall(v1alpha1.ReasonInvalidSpec,
+			"spec.destination needs either a server or a name, such as name: %s", v1alpha1.InClusterName)
+	}
+	byProject := map[string][]*corev1.Secret{}
+	for i := range secrets {
+		secret := &secrets[i]
+		// No Secret can give the name of the manager's own cluster to another.
+		named := name != "" && field(secret, "name") == name && (name != v1alpha1.InClusterName || serverOf(secret) == v1alpha1.InClusterServer)
+		if named || server != "" && serverOf(secret) == server {
+			byProject[field(secret, "project")] = append(byProject[field(secret, "project")], secret)
+		}
+	}
+	found := byProject[project]
+	if len(found) == 0 {
+		found = byProject[""]
+	}
+	switch {
+	case len(found) == 1:
+		return found[0], nil
+	case len(found) > 1:
+		names := []string{found[0].Name, found[1].Name}
+		slices.Sort(names)
+		return nil, fault.Stall(v1alpha1.ReasonUnknownCluster,
+			"the cluster %q is registered by both Secret %s and Secret %s; give them different names, and choose one in spec.destination.name",
+			server+name, names[0], names[1])
+	case server == v1alpha1.InClusterServer || name == v1alpha1.InClusterName:
+		return nil, nil
+	default:
+		return nil, fault.Stall(v1alpha1.ReasonUnknownCluster,
+			"the cluster %q is not registered for project %q; correct spec.destination, or add a Secret with the label %s=%s",
+			server+name, project, v1alpha1.SecretTypeLabel, secretType)
+	}
+}
+
+// Registration is what a cluster Secret says, but for the credentials.
+type Registration struct {
+	Name, Server string
+	// Project, if set, is the only one that may use the cluster.
+	Project string
+	Labels  map[string]string
+	// Namespaces, if set, are the only ones that the credentials reach. ClusterResources then
+	// says whether they reach cluster-scoped objects too.
+	Namespaces       []string
+	ClusterResources bool
+}
+
+// access is the config key of a cluster Secret.
+type access struct {
+	Username           string `json:"username"`
+	Password           string `json:"password"`
+	BearerToken        string `json:"bearerToken"`
+	ProxyURL           string `json:"proxyUrl"`
+	DisableCompression bool   `json:"disableCompression"`
+	TLS                struct {
+		Insecure   bool   `json:"insecure"`
+		ServerName string `json:"serverName"`
+		CAData     []byte `json:"caData"`
+		CertData   []byte `json:"certData"`
+		KeyData    []byte `json:"keyData"`
+	} `json:"tlsClientConfig"`
+	AWS *struct {
+		ClusterName string `json:"clusterName"`
+		RoleARN     string `json:"roleARN"`
+		Profile     string `json:"profile"`
+	} `json:"awsAuthConfig"`
+	Exec *execProvider `json:"execProviderConfig"`
+}
+
+type execProvider struct {
+	Command            string            `json:"command"`
+	Args               []string          `json:"args"`
+	Env                map[string]string `json:"env"`
+	APIVersion         string            `json:"apiVersion"`
+	InstallHint        string            `json:"installHint"`
+	ProvideClusterInfo bool              `json:"provideClusterInfo"`
+	Config             json.RawMessage   `json:"config"`
+}
+
+// parse reads a cluster Secret. An error names the key, and quotes nothing that could be a credential.
+func parse(secret *corev1.Secret) (Registration, access, error) {
+	registration := Registration{Server: serverOf(secret), Project: field(secret, "project"), Labels: maps.Clone(secret.Labels)}
+	registration.Name = cmp.Or(field(secret, "name"), registration.Server)
+	address, err := url.Parse(registration.Server)
+	if err != nil || address.Host == "" || address.User != nil || address.Scheme != "https" && address.Scheme != "http" {
+		return Registration{}, access{}, errors.New("key server must be a URL such as https://cluster.example.com:6443, with no credentials")
+	}
+	for namespace := range strings.FieldsFuncSeq(field(secret, "namespaces"), func(char rune) bool { return char == ',' || unicode.IsSpace(char) }) {
+		if len(validation.IsDNS1123Label(namespace)) > 0 {
+			return Registration{}, access{}, fmt.Errorf("key namespaces: %q is no name of a namespace", namespace)
+		}
+		registration.Namespaces = append(registration.Namespaces, namespace)
+	}
+	if registration.ClusterResources, err = strconv.ParseBool(cmp.Or(field(secret, "clusterResources"), "false")); err != nil {
+		return Registration{}, access{}, errors.New("key clusterResources must be true or false")
+	}
+	var credentials access
+	decoder := json.NewDecoder(strings.NewReader(cmp.Or(field(secret, "config"), "{}")))
+	// A misspelt credential would otherwise connect as somebody else.
+	decoder.DisallowUnknownFields()
+	if err := decoder.Decode(&credentials); err != nil {
+		if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
+			err = fmt.Errorf("it is no JSON from byte %d on", syntax.Offset)
+		}
+		return Registration{}, access{}, fmt.Errorf("key config: %w", err)
+	}
+	return registration, credentials, nil
+}
+
+// secrets returns what must never be shown.
+func (a *access) secrets() []string {
+	secrets := []string{a.Password, a.BearerToken, string(a.TLS.KeyData)}
+	if proxy, err := url.Parse(a.ProxyURL); err == nil {
+		password, _ := proxy.User.Password()
+		secrets = append(secrets, password)
+	}
+	return secrets
+}
+
+// program returns the exec plugin that gives the token, if one does.
+func (a *access) program() *execProvider {
+	if a.AWS == nil {
+		return a.Exec
+	}
+	aws := &execProvider{Command: "aws", Args: []string{"eks", "get-token", "--output=json", "--cluster-name=" + a.AWS.ClusterName}}
+	if a.AWS.RoleARN != "" {
+		aws.Args = append(aws.Args, "--role-arn="+a.AWS.RoleARN)
+	}
+	if a.AWS.Profile != "" {
+		aws.Args = append(aws.Args, "--profile="+a.AWS.Profile)
+	}
+	return aws
+}
+
+// restConfig builds the connection. own is the manager's, and allowed lists the exec plugins that may run.
+func (a *access) restConfig(registration Registration, own *rest.Config, allowed []string) (*rest.Config, error) {
+	program := a.program()
+	config := &rest.Config{Host: registration.Server}
+	config.Insecure, config.ServerName, config.CAData = a.TLS.Insecure, a.TLS.ServerName, a.TLS.CAData
+	if registration.Server == v1alpha1.InClusterServer {
+		if a.Username == "" && a.BearerToken == "" && len(a.TLS.CertData) == 0 && program == nil {
+			return own, nil
+		}
+		config = rest.AnonymousClientConfig(own)
+	}
+	config.Username, config.Password, config.BearerToken = a.Username, a.Password, strings.TrimSpace(a.BearerToken)
+	config.CertData, config.KeyData, config.DisableCompression = a.TLS.CertData, a.TLS.KeyData, a.DisableCompression
+	if a.ProxyURL != "" {
+		proxy, err := url.Parse(a.ProxyURL)
+		if err != nil || !slices.Contains([]string{"http", "https", "socks5"}, proxy.Scheme) {
+			return nil, errors.New("key config: proxyUrl must be an http, https or socks5 URL")
+		}
+		config.Proxy = http.ProxyURL(proxy)
+	}
+	switch {
+	case program == nil:
+		return config, nil
+	case registration.Project != "":
+		return nil, errors.New("a Secret with a project may not run a program; use a token or a client certificate")
+	case !slices.Contains(allowed, program.Command):
+		return nil, fmt.Errorf("it would run %q, which the setting %s does not list", program.Command, execCommandsKey)
+	}
+	config.ExecProvider = program.execConfig()
+	return config, nil
+}
+
+func (e *execProvider) execConfig() *clientcmdapi.ExecConfig {
+	config := &clientcmdapi.ExecConfig{
+		Command: e.Command, Args: e.Args, InstallHint: e.InstallHint, ProvideClusterInfo: e.ProvideClusterInfo,
+		APIVersion:      cmp.Or(e.APIVersion, "client.authentication.k8s.io/v1beta1"),
+		InteractiveMode: clientcmdapi.NeverExecInteractiveMode,
+	}
+	if len(e.Config) > 0 {
+		config.Config = &runtime.Unknown{Raw: e.Config, ContentType: runtime.ContentTypeJSON}
+	}
+	for _, name := range slices.Sorted(maps.Keys(e.Env)) {
+		config.Env = append(config.Env, clientcmdapi.ExecEnvVar{Name: name, Value: e.Env[name]})
+	}
+	return config
+}
