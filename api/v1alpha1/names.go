@@ -37,7 +37,7 @@ const (
 	OperationIDAnnotation = "hawser.dev/operation-id"
 	// TerminateAnnotation on an Application stops its running operation, and is then removed.
 	TerminateAnnotation = "hawser.dev/terminate"
-	// DeletedByAnnotation on an Application says that a controller deleted it, not a person.
+	// DeletedByAnnotation on an Application or Sync says that a controller deleted it, not a person.
 	DeletedByAnnotation = "hawser.dev/deleted-by"
 	// LeaveClusterAnnotation says what becomes of the objects in a cluster that a destination no
 	// longer names: "delete:CLUSTER", "orphan:CLUSTER", or "forget:CLUSTER" for one that is gone.

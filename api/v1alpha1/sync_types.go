@@ -73,9 +73,6 @@ type SyncSpec struct {
 	// deletionPolicy is Orphan, the default, which leaves the objects running, or the
 	// propagation with which they are deleted.
 	DeletionPolicy DeletionPolicy `json:"deletionPolicy,omitempty"`
-
-	// guardDeletion puts the cascade under the deletion guard, as for one that no person started.
-	GuardDeletion bool `json:"guardDeletion,omitempty"`
 }
 
 // Sync compares a Render's manifests with a cluster, and applies and prunes them.

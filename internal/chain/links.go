@@ -122,11 +122,11 @@ func (r Reader) Unresolved(ctx context.Context, render *v1alpha1.Render) (*v1alp
 // Heads maps each branch, tag or range that some Sources follow to the revision it has now.
 type Heads map[v1alpha1.SourceLocation]string
 
-// HeadsOf returns the heads of the Sources that have an artifact.
+// HeadsOf returns the heads of the Sources that have an artifact. That of a failing one may be long out of date.
 func HeadsOf(sources []*v1alpha1.Source) Heads {
 	heads := Heads{}
 	for _, source := range sources {
-		if source != nil && source.Status.Artifact != nil {
+		if source != nil && source.Status.Artifact != nil && !isFailure(status.Outcome(source)) {
 			heads[headKey(source)] = source.Status.Artifact.Revision
 		}
 	}

@@ -66,6 +66,25 @@ var _ = Describe("The deletion guard", func() {
 		Eventually(app.Value("a")).Should(BeNil())
 	})
 
+	It("goes on holding when automation is turned off", func() {
+		app := deployApp(files{"a.yaml": configMap("a", "1"), "README.md": ""})
+		app.Push(nil, "a.yaml")
+		app.Await(HaveCondition(v1alpha1.ConditionDeletionHeld))
+		app.Edit(manual)
+		app.Refresh()
+		app.Await(HaveCondition(v1alpha1.ConditionDeletionHeld))
+		Expect(deletions()).To(BeEmpty())
+	})
+
+	It("covers a Sync with no Application that a controller deleted", func() {
+		app := newApp(files{"store.yaml": volumeClaim("store")})
+		app.Await(HaveSync(v1alpha1.Synced))
+		app.Link("Sync").Patch(`{metadata: {annotations: {hawser.dev/deleted-by: parent}}, spec: {deletionPolicy: Background}}`)
+		app.Link("Sync").Delete()
+		Eventually(app.Link("Sync").Field("status", "heldDeletions", "count")).Should(BeEquivalentTo(1))
+		Expect(deletions()).To(BeEmpty())
+	})
+
 	It("holds a Namespace with volumes and a CRD with objects, but not empty ones", func() {
 		full, empty, used, unused := unique("full"), unique("empty"), toyGroup(), toyGroup()
 		app := deployApp(files{"a.yaml": configMap("a", "1"), "gone.yaml": documents(namespace(full), namespace(empty), toyCRD(used), toyCRD(unused))})

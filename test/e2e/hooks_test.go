@@ -103,6 +103,30 @@ var _ = Describe("Hooks", func() {
 		Expect(app.Value("taken")()).To(Equal("theirs"))
 	})
 
+	It("never delete a volume or a protected object by their policy", func() {
+		version := func(value string) files {
+			return files{"all.yaml": documents(
+				volumeClaim("store", "hook=PreSync", "hook-delete-policy=BeforeHookCreation,HookSucceeded"),
+				configMap("kept", value, "helm.sh/hook=pre-install,pre-upgrade", "helm.sh/resource-policy=keep"),
+			)}
+		}
+		app := deployApp(version("1"))
+		app.Deploy(version("2"))
+		Expect(app.Value("kept")()).To(Equal("2"))
+		Expect(deletions()).To(BeEmpty())
+	})
+
+	It("do not run PreDelete again when PostDelete is retried", func() {
+		app := heldApp(files{"all.yaml": documents(configMap("before", "1", "hook=PreDelete"), configMap("web", "1"), hookJob("after", "i", "hook=PostDelete"))}, cascading)
+		app.Await(BeSettled())
+		app.Link("Application").Delete()
+		app.failJob("after")
+		app.Await(HaveCondition(v1alpha1.ConditionDeletionError))
+		app.HoldWorkloads(false)
+		Eventually(app.Link("Application").Exists).Should(BeFalse())
+		Expect(namesOf(requests(), "apply")).To(Equal([]string{"web", "before", "after", "after"}))
+	})
+
 	Context("that vanish", func() {
 		var app *testApp
 		BeforeEach(func() {

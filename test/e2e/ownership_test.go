@@ -6,6 +6,7 @@ import (
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/hawser-cd/hawser/api/v1alpha1"
 )
@@ -117,6 +118,25 @@ var _ = Describe("Adoption", func() {
 		app.Deploy(files{"ball.yaml": toy(group, "ball")})
 		app.Deploy(files{"ball.yaml": strings.Replace(toy(group, "ball"), "size: 1", "size: 2", 1)})
 		Expect([]any{ball.UID(), ball.Field("spec", "size")()}).To(Equal([]any{uid, int64(2)}))
+	})
+})
+
+var _ = Describe("More objects than one repair takes", func() {
+	It("are all repaired, and stop costing writes when they cannot be", func() {
+		home := unique("home")
+		apply("", namespace(home))
+		many := make([]string, 210)
+		for i := range many {
+			many[i] = placedIn(home, configMap(fmt.Sprint("c", i), "1"))
+		}
+		app := deployApp(files{"all.yaml": documents(many...)})
+		restartManager(func() {
+			Expect(cluster.Client.DeleteAllOf(ctx, objectOf("ConfigMap", home, "").stub(), client.InNamespace(home))).To(Succeed())
+		})
+		Eventually(func() []string { return namesOf(requests(), "apply") }).Should(HaveLen(420))
+		objectOf("Namespace", "", home).Delete()
+		app.Await(BeFailing(home))
+		awaitRest()
 	})
 })
 

@@ -73,7 +73,7 @@ var _ = AfterEach(func() {
 	git.Intercept(nil)
 	Expect(git.Start()).To(Succeed())
 	Expect(manager.Start(ctx)).To(Succeed())
-	Expect(managerLog()).NotTo(MatchRegexp(`Observed a panic|(?m)^(panic|fatal error): `))
+	Expect(managerLog()).NotTo(MatchRegexp(`[Oo]bserved a panic|(?m)^(panic|fatal error): `))
 })
 
 func lastOf(lines []string, count int) string {

@@ -46,15 +46,11 @@ func (s *scope) deleteLinks(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		swept, err := chain.NamespaceGoing(ctx, s.live, s.app.Namespace)
-		if err != nil {
-			return err
-		}
 		err = s.update(ctx, sync, func() {
 			if sync.Spec.DeletionPolicy = deletionPolicy(s.app); uninstalling {
 				sync.Spec.DeletionPolicy = v1alpha1.DeletionOrphan
 			}
-			sync.Spec.GuardDeletion = swept || s.app.Annotations[v1alpha1.DeletedByAnnotation] != ""
+			sync.Annotations = mirror(sync.Annotations, s.app.Annotations, v1alpha1.DeletedByAnnotation)
 			sync.Spec.SyncSettings = *s.app.Spec.SyncSettings.DeepCopy()
 			passRequests(s.app, sync, false)
 		})

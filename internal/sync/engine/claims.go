@@ -18,8 +18,11 @@ import (
 	"github.com/hawser-cd/hawser/internal/sync/inventory"
 )
 
-// settleInterval is how often a prune looks whether the other Renders have seen its commit.
-const settleInterval = 250 * time.Millisecond
+const (
+	// settleInterval is how often a prune looks whether the other Renders have seen its commit.
+	settleInterval = 250 * time.Millisecond
+	lagPatience    = 3 * time.Second
+)
 
 // claim is what one Sync wants, as far as its project permits.
 type claim struct {
@@ -106,7 +109,7 @@ func (p *pass) settleClaim() {
 	known := p.claims.get(p.key)
 	switch {
 	case p.current != nil:
-	case !fault.Is(p.unavailable, fault.Waiting):
+	case !fault.Is(p.unavailable, fault.Waiting), p.leaving, chain.SpecFence(p.sync, p.render) != nil:
 		p.publish(p.lastKnownClaim(p.renderDigest()))
 	case known == nil:
 		p.publish(p.lastKnownClaim(""))
@@ -179,7 +182,7 @@ func (p *pass) siblings(ctx context.Context) (broken []string, unsettled, err er
 	if err := p.Cache.List(ctx, syncs, client.UnsafeDisableDeepCopy); err != nil {
 		return nil, nil, fmt.Errorf("listing the other Syncs: %w", err)
 	}
-	behind := false
+	var behind []string
 	for i := range syncs.Items {
 		other := &syncs.Items[i]
 		name := client.ObjectKeyFromObject(other)
@@ -196,16 +199,28 @@ func (p *pass) siblings(ctx context.Context) (broken []string, unsettled, err er
 			broken = append(broken, client.ObjectKeyFromObject(render).String())
 			p.waiters.add(client.ObjectKeyFromObject(render), p.key)
 		case standing == chain.Behind, claimed == nil, standing == chain.Current && claimed.seen != render.Status.ManifestDigest:
-			behind = true
+			behind = append(behind, name.String())
 		}
 	}
 	slices.Sort(broken)
-	if behind {
-		p.again(settleInterval)
-		// No names: they would change with every look, and each change is a write.
-		unsettled = fault.Wait(v1alpha1.ReasonProgressing, "waiting until the other Renders of the repository have seen this commit")
+	if len(behind) > 0 {
+		unsettled = p.awaitSibling(slices.Min(behind))
 	}
 	return slices.Compact(broken), unsettled, nil
+}
+
+// awaitSibling names a laggard only once it has lagged for a while, since each new message is a write.
+func (p *pass) awaitSibling(name string) error {
+	if p.memory.laggard != name {
+		p.memory.laggard, p.memory.laggingSince = name, p.Now()
+	}
+	if p.Now().Sub(p.memory.laggingSince) < lagPatience {
+		p.again(settleInterval)
+		name = "the other Applications"
+	} else {
+		p.again(lagPatience)
+	}
+	return fault.Wait(v1alpha1.ReasonProgressing, "waiting for %s to see this commit", name)
 }
 
 func (p *pass) standing(ctx context.Context, other *v1alpha1.Sync) (chain.Standing, *v1alpha1.Render, error) {

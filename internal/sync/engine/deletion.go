@@ -35,6 +35,13 @@ func (p *pass) finalize(ctx context.Context) (released bool, err error) {
 		p.status.Operation = nil
 		return true, p.unpinAll(ctx)
 	}
+	if cascade {
+		swept, err := chain.NamespaceGoing(ctx, p.Live, p.key.Namespace)
+		if err != nil {
+			return false, err
+		}
+		p.unattended = swept || p.sync.Annotations[v1alpha1.DeletedByAnnotation] != ""
+	}
 	return p.vacate(ctx, cascade)
 }
 
@@ -90,6 +97,9 @@ func (p *pass) deleteHookRecipe() *v1alpha1.Recipe {
 	if last == nil || !last.DeleteHooks || p.leaving {
 		return nil
 	}
+	if p.renderDigest() == last.ManifestDigest {
+		return p.render.Status.Recipe
+	}
 	if operation := p.status.Operation; operation != nil && operation.ManifestDigest == last.ManifestDigest {
 		return operation.Recipe
 	}
@@ -125,8 +135,7 @@ func (p *pass) amendAll(ctx context.Context, chosen func(*inventory.Entry) bool,
 		})
 	})
 	if err != nil {
-		// Even a refusal is tried again, since no watch would tell of its end.
-		return fault.Retry(v1alpha1.ReasonDeleting, "removing the owner marks: %s", err)
+		return insist(fmt.Errorf("removing the owner marks: %w", err))
 	}
 	return nil
 }

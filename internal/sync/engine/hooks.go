@@ -69,14 +69,6 @@ func replacesPredecessor(w *wanted) bool {
 	return w.hookRun != "" && (w.options.DeletePolicy.BeforeCreation || slices.Contains(runsOnce, w.key.GroupKind()))
 }
 
-// mayReplaceHook permits the deletion of a namesake that is ours, or that another tool ran as a hook.
-func (r *run) mayReplaceHook(w *wanted) error {
-	if theirs, err := option.Read(w.live.Annotations, option.Options{}); r.owns(w.slot) || err == nil && theirs.IsHook() {
-		return nil
-	}
-	return fault.Stall(v1alpha1.ReasonSyncFailed, "%s: an object of that name exists, and is neither Hawser's nor a hook; delete or rename one of them", w)
-}
-
 func (p *pass) hookRun(key inventory.Key, phase v1alpha1.SyncPhase) *v1alpha1.HookRun {
 	hooks := p.running().Hooks
 	place := slices.IndexFunc(hooks, func(run v1alpha1.HookRun) bool { return run.SyncPhase == phase && keyOfRun(run) == key })
@@ -195,7 +187,7 @@ func (p *pass) tidyHooks(ctx context.Context) error {
 	if err := p.checkpoint(ctx); err != nil {
 		return err
 	}
-	return each(finished, func(s *slot) error {
+	err = each(finished, func(s *slot) error {
 		return p.amend(ctx, s, func(whole *unstructured.Unstructured) (*unstructured.Unstructured, error) {
 			if _, err := apply.Unpin(ctx, s.client, whole); err != nil {
 				return nil, err
@@ -205,6 +197,7 @@ func (p *pass) tidyHooks(ctx context.Context) error {
 			return s.whole, err
 		})
 	})
+	return insist(err)
 }
 
 func (p *pass) isRunningHook(object *live.Object) bool {
@@ -227,22 +220,35 @@ func (p *pass) deleteHooks(ctx context.Context, due func(v1alpha1.HookRun, optio
 		return err
 	}
 	for _, run := range p.running().Hooks {
-		s, err := p.storedSlot(ctx, keyOfRun(run), run.Version)
-		if err != nil {
-			return err
-		}
-		if !p.owns(s) || s.live.UID != run.UID || s.live.Terminating {
-			continue
-		}
-		if options, err := option.Read(s.live.Annotations, option.Options{}); err != nil || !due(run, options.DeletePolicy) {
-			continue
-		}
-		if err := p.checkpoint(ctx); err != nil {
-			return err
-		}
-		if err := p.delete(ctx, s, metav1.DeletePropagationBackground); err != nil {
-			return err
+		if err := p.deleteHook(ctx, run, due); err != nil {
+			return insist(err)
 		}
 	}
 	return nil
+}
+
+func (p *pass) deleteHook(ctx context.Context, run v1alpha1.HookRun, due func(v1alpha1.HookRun, option.DeletePolicy) bool) error {
+	s, err := p.storedSlot(ctx, keyOfRun(run), run.Version)
+	if err != nil || !p.owns(s) || s.live.UID != run.UID || s.live.Terminating {
+		return err
+	}
+	// Annotations that cannot be read give no policy.
+	if options, _ := option.Read(s.live.Annotations, option.Options{}); !due(run, options.DeletePolicy) {
+		return nil
+	}
+	if obstacle, err := p.obstacle(ctx, s, true); err != nil || obstacle != "" {
+		return err
+	}
+	if err := p.checkpoint(ctx); err != nil {
+		return err
+	}
+	return p.delete(ctx, s, metav1.DeletePropagationBackground)
+}
+
+// insist has a refusal tried again, where it fails no attempt and no watch would tell of its end.
+func insist(err error) error {
+	if fault.Is(err, fault.Stalling) {
+		return fault.Retry(v1alpha1.ReasonFailed, "%s", err)
+	}
+	return err
 }

@@ -92,6 +92,7 @@ func (p *pass) recoverMarked(ctx context.Context) error {
 func (p *pass) leftoverFacts(c *comparison, s *slot) plan.Leftover {
 	entry := p.inventory[s.key]
 	facts := plan.Leftover{Key: s.key, Marked: p.owns(s), Proven: !entry.Recovered && entry.Is(s.live.UID), Shown: entry.Hold}
+	facts.Unasked = !c.prune || c.only != nil && !c.only(s.key)
 	var err error
 	if facts.Options, err = option.Read(s.live.Annotations, c.options); err != nil {
 		facts.Spared = fmt.Sprintf("its live %s", err)
@@ -123,7 +124,7 @@ func (p *pass) spared(object *live.Object) string {
 func (p *pass) judge(ctx context.Context, c *comparison) error {
 	var asked []*leftover
 	for _, l := range c.leftovers {
-		l.judged = c.prune && (c.only == nil || c.only(l.key)) || l.facts.Shown != ""
+		l.judged = !l.facts.Unasked || l.facts.Shown != ""
 		if l.judged && l.live.Terminating {
 			// Nothing may wait for an object that waits for this Sync.
 			l.verdict.Keep = p.ownBranch(l.live)
@@ -169,7 +170,7 @@ func (p *pass) judge(ctx context.Context, c *comparison) error {
 func (p *pass) circumstances(c *comparison) plan.Circumstances {
 	circumstances := plan.Circumstances{
 		Cascade:  c.cascade,
-		ByPerson: c.cascade && !p.sync.Spec.GuardDeletion,
+		ByPerson: c.cascade && !p.unattended,
 		Deployed: p.deployedCount(),
 		Emptied:  c.automated && c.prune && len(c.objects) == 0 && !p.automation().allowEmpty,
 		Approved: plan.Approved(p.sync.Annotations[v1alpha1.DeletionApprovedAnnotation], p.status.HeldDeletions),

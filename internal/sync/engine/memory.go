@@ -26,6 +26,9 @@ type memory struct {
 	refresh string
 	cluster *cluster.Cluster
 	unowned unowned
+	// laggard is the Sync that a prune has waited for since laggingSince.
+	laggard      string
+	laggingSince time.Time
 
 	mu sync.Mutex
 	// reads holds the objects that no watch sees: the missing and the unlabelled.

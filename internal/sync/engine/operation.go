@@ -147,10 +147,17 @@ func (p *pass) terminate(ctx context.Context, why string) error {
 	return nil
 }
 
-// restart sends the operation back to its first step.
+// restart sends the operation back to its first step, or a deletion to the step that failed.
 func (p *pass) restart(operation *v1alpha1.OperationStatus) {
 	operation.Attempt++
-	operation.Step, operation.Hooks, operation.Results, operation.Failure, operation.RetryAt = nil, nil, nil, "", nil
+	operation.Failure, operation.RetryAt = "", nil
+	if operation.Kind != v1alpha1.OperationDeletion || operation.Step == nil {
+		operation.Step, operation.Hooks, operation.Results = nil, nil, nil
+		return
+	}
+	// What earlier hooks needed is gone by now.
+	operation.Step.Applied = false
+	operation.Hooks = slices.DeleteFunc(operation.Hooks, func(run v1alpha1.HookRun) bool { return run.Phase != v1alpha1.OperationSucceeded })
 }
 
 // refreshRecipe moves a retry to the newest revision, if it asked for that and named none.

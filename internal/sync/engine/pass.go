@@ -39,6 +39,8 @@ type pass struct {
 	cluster   *cluster.Cluster
 	noCluster error
 	leaving   bool
+	// unattended says that no person started the deletion.
+	unattended bool
 
 	// Set by connect.
 	config *config

@@ -3,6 +3,7 @@ package engine
 import (
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/hawser-cd/hawser/api/v1alpha1"
 	"github.com/hawser-cd/hawser/internal/sync/inventory"
@@ -15,46 +16,57 @@ const repairBatch = 200
 // startRepair opens an operation on the objects that drifted or may now be pruned, but for those
 // that were repaired too often to be due.
 func (p *pass) startRepair() {
+	repairs := p.recentRepairs()
 	asked := &v1alpha1.SyncOperation{}
-	repairs := slices.DeleteFunc(slices.Clone(p.status.Repairs), p.isForgotten)
-	take := func(s *slot, cause string) bool {
-		place := slices.IndexFunc(repairs, func(repair v1alpha1.Repair) bool { return inventory.KeyOf(repair.ObjectReference) == s.key })
-		if len(asked.Resources) == repairBatch {
-			return false
-		}
-		if place < 0 {
-			place, repairs = len(repairs), append(repairs, v1alpha1.Repair{ObjectReference: s.key.Reference("")})
-		}
-		repair := &repairs[place]
-		if wait := plan.NextRepair(*repair).Sub(p.Now()); wait > 0 {
-			p.again(wait)
-			return false
-		}
-		repair.Count, repair.LastAt, repair.Cause = repair.Count+1, p.now(), cause
-		asked.SelfHealAttemptsCount = max(asked.SelfHealAttemptsCount, int64(repair.Count))
-		asked.Resources = append(asked.Resources, v1alpha1.SyncOperationResource{
-			Group: s.key.Group, Kind: s.key.Kind, Namespace: s.key.Namespace, Name: s.key.Name,
-		})
-		return true
-	}
 	for _, w := range p.current.objects {
 		if w.differs() && p.automation().on && (p.automation().selfHeal || p.unapplied(w)) {
-			take(w.slot, p.driftCause(w))
+			p.takeRepair(&repairs, asked, w.key, p.driftCause(w))
 		}
 	}
 	for _, l := range p.current.leftovers {
-		if l.due() && !l.live.Terminating && take(l.slot, "") {
+		if l.due() && !l.live.Terminating && p.takeRepair(&repairs, asked, l.key, "") {
 			asked.Prune = true
 		}
 	}
-	if len(asked.Resources) == 0 {
-		return
+	if len(asked.Resources) > 0 {
+		p.status.Repairs = repairs
+		p.open(v1alpha1.OperationRepair, v1alpha1.Operation{Sync: asked, InitiatedBy: v1alpha1.OperationInitiator{Automated: true}},
+			p.current.recipe, p.current.set)
 	}
-	// The longest fights are the ones to remember.
-	slices.SortStableFunc(repairs, func(a, b v1alpha1.Repair) int { return int(b.Count - a.Count) })
-	p.status.Repairs = repairs[:min(len(repairs), repairBatch)]
-	p.open(v1alpha1.OperationRepair, v1alpha1.Operation{Sync: asked, InitiatedBy: v1alpha1.OperationInitiator{Automated: true}},
-		p.current.recipe, p.current.set)
+}
+
+// recentRepairs returns the counts that still matter. A full list drops those of repairs that held.
+func (p *pass) recentRepairs() []v1alpha1.Repair {
+	repairs := slices.DeleteFunc(slices.Clone(p.status.Repairs), p.isForgotten)
+	if len(repairs) < repairBatch {
+		return repairs
+	}
+	return slices.DeleteFunc(repairs, func(repair v1alpha1.Repair) bool {
+		key := inventory.KeyOf(repair.ObjectReference)
+		w, entry := p.current.byKey[key], p.inventory[key]
+		return repair.Count < plan.FightThreshold && (w != nil && w.inSync || w == nil && (entry == nil || entry.UID == ""))
+	})
+}
+
+// takeRepair adds an object to a repair if it is due. One that cannot be counted waits, or nothing would slow it down.
+func (p *pass) takeRepair(repairs *[]v1alpha1.Repair, asked *v1alpha1.SyncOperation, key inventory.Key, cause string) bool {
+	place := slices.IndexFunc(*repairs, func(repair v1alpha1.Repair) bool { return inventory.KeyOf(repair.ObjectReference) == key })
+	if place < 0 && len(*repairs) >= repairBatch {
+		p.again(time.Minute)
+		return false
+	}
+	if place < 0 {
+		place, *repairs = len(*repairs), append(*repairs, v1alpha1.Repair{ObjectReference: key.Reference("")})
+	}
+	repair := &(*repairs)[place]
+	if wait := plan.NextRepair(*repair).Sub(p.Now()); wait > 0 {
+		p.again(wait)
+		return false
+	}
+	repair.Count, repair.LastAt, repair.Cause = repair.Count+1, p.now(), cause
+	asked.SelfHealAttemptsCount = max(asked.SelfHealAttemptsCount, int64(repair.Count))
+	asked.Resources = append(asked.Resources, v1alpha1.SyncOperationResource{Group: key.Group, Kind: key.Kind, Namespace: key.Namespace, Name: key.Name})
+	return true
 }
 
 // driftCause says who made an object differ, if anyone did.

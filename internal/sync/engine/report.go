@@ -38,8 +38,10 @@ func (p *pass) report(failure error) error {
 	p.reportConnection()
 	fights := p.fights()
 	outcome := cmp.Or(failure, p.outcome(t, fights))
-	if outcome != nil && fault.Of(outcome).After > 0 {
-		p.again(fault.Of(outcome).After)
+	for _, problem := range []error{outcome, p.unavailable, p.blocked} {
+		if problem != nil && fault.Of(problem).After > 0 {
+			p.again(fault.Of(problem).After)
+		}
 	}
 	status.Summarize(p.sync, p.readyMessage(t), outcome)
 	p.reportErrors(failure)

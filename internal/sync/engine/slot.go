@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"runtime/debug"
 	"slices"
 	"time"
 
@@ -14,6 +15,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
 	"k8s.io/client-go/dynamic"
 
 	"github.com/hawser-cd/hawser/internal/cluster"
@@ -172,6 +174,13 @@ func each[T any](items []T, act func(T) error) error {
 	group.SetLimit(parallelRequests)
 	for i, item := range items {
 		group.Go(func() error {
+			// Nothing else would catch it here, and one odd object must not stop the manager.
+			defer func() {
+				if cause := recover(); cause != nil {
+					utilruntime.HandleError(fmt.Errorf("observed a panic: %v\n%s", cause, debug.Stack()))
+					errs[i] = errors.New("a bug in Hawser; the manager's log has the place")
+				}
+			}()
 			errs[i] = act(item)
 			return nil
 		})

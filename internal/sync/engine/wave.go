@@ -16,6 +16,7 @@ import (
 	"github.com/hawser-cd/hawser/internal/status"
 	"github.com/hawser-cd/hawser/internal/sync/apply"
 	"github.com/hawser-cd/hawser/internal/sync/inventory"
+	"github.com/hawser-cd/hawser/internal/sync/option"
 )
 
 // crdInterval is how long the server is given to serve what a CRD has just defined.
@@ -49,11 +50,12 @@ func (r *run) checkWave(ctx context.Context, tiers [][]*wanted) error {
 
 func (r *run) checkTiers(ctx context.Context, ground *groundwork, tiers [][]*wanted) error {
 	var now []*wanted
-	mayLack := map[*wanted]bool{}
+	// By slot, since a hook of two phases is one object.
+	mayLack := map[*slot]bool{}
 	for _, tier := range tiers {
 		for _, w := range tier {
-			if !ground.namespaces[w.key.Namespace] && !ground.kinds[w.key.GroupKind()] {
-				now, mayLack[w] = append(now, w), ground.anything
+			if _, seen := mayLack[w.slot]; !seen && !ground.namespaces[w.key.Namespace] && !ground.kinds[w.key.GroupKind()] {
+				now, mayLack[w.slot] = append(now, w), ground.anything
 			}
 		}
 		r.addGroundwork(ground, tier)
@@ -61,7 +63,7 @@ func (r *run) checkTiers(ctx context.Context, ground *groundwork, tiers [][]*wan
 	if err := each(now, func(w *wanted) error { return r.checkIfDue(ctx, w) }); err != nil {
 		return err
 	}
-	return r.rejections(slices.DeleteFunc(now, func(w *wanted) bool { return mayLack[w] && apply.IsMissingPrerequisite(w.rejection) }))
+	return r.rejections(slices.DeleteFunc(now, func(w *wanted) bool { return mayLack[w.slot] && apply.IsMissingPrerequisite(w.rejection) }))
 }
 
 // checkIfDue dry-runs an object, unless that passed a moment ago.
@@ -165,6 +167,10 @@ func (r *run) write(ctx context.Context, w *wanted) error {
 	if !w.differs() {
 		return nil
 	}
+	if w.hookRun != "" && r.owns(w.slot) && w.live.HookRun == w.hookRun {
+		r.startedHook(w.slot) // by a request whose answer was lost
+		return nil
+	}
 	if err := r.makeRoom(ctx, w); err != nil {
 		return err
 	}
@@ -181,6 +187,8 @@ func (r *run) write(ctx context.Context, w *wanted) error {
 	}
 	written, err := apply.Write(ctx, request, w.diff)
 	if err != nil {
+		// It may have landed all the same.
+		r.memory.retain(func(key inventory.Key) bool { return key != w.key })
 		if apply.IsRejection(err) {
 			w.rejection = err
 		}
@@ -222,10 +230,11 @@ func (r *run) makeRoom(ctx context.Context, w *wanted) error {
 	if w.live == nil {
 		return nil
 	}
-	if !w.live.Terminating && (w.diff.Recreate || replacesPredecessor(w)) {
-		if err := r.mayRecreate(ctx, w); err != nil {
-			return err
-		}
+	recreate, err := r.mustRecreate(ctx, w)
+	if err != nil {
+		return err
+	}
+	if recreate {
 		if err := r.delete(ctx, w.slot, metav1.DeletePropagationBackground); err != nil {
 			return err
 		}
@@ -237,29 +246,42 @@ func (r *run) makeRoom(ctx context.Context, w *wanted) error {
 	return nil
 }
 
-func (r *run) mayRecreate(ctx context.Context, w *wanted) error {
-	if w.hookRun != "" {
-		return r.mayReplaceHook(w)
+// mustRecreate reports whether the live object goes first, or fails if it would have to and may not.
+func (r *run) mustRecreate(ctx context.Context, w *wanted) (bool, error) {
+	if w.live.Terminating || !w.diff.Recreate && !replacesPredecessor(w) {
+		return false, nil
 	}
-	holdsData, err := r.holdsData(ctx, w.slot)
+	if theirs, err := option.Read(w.live.Annotations, option.Options{}); !r.owns(w.slot) && (w.hookRun == "" || err != nil || !theirs.IsHook()) {
+		return false, fault.Stall(v1alpha1.ReasonSyncFailed,
+			"%s: the live object would have to be deleted first, but it is neither Hawser's nor a hook; delete it yourself, or change the manifest", w)
+	}
+	obstacle, err := r.obstacle(ctx, w.slot, w.hookRun != "")
 	if err != nil {
-		return err
+		return false, err
 	}
-	facts := r.leftoverFacts(r.c, w.slot)
-	obstacle := facts.Spared
-	switch {
-	case !facts.Marked:
-		obstacle = "Hawser did not deploy it"
-	case holdsData || w.key.GroupKind() == inventory.NamespaceKind:
-		obstacle = "data would go with it"
-	case facts.Options.HelmKeep || facts.Options.Delete != "":
+	if obstacle == "" && w.hookRun == "" && w.options.Delete != "" {
 		obstacle = "it is protected from deletion"
 	}
-	if obstacle == "" {
-		return nil
+	if obstacle == "" || !w.diff.Recreate {
+		// A hook that must stay is applied in place.
+		return obstacle == "", nil
 	}
-	return fault.Stall(v1alpha1.ReasonSyncFailed, "%s: %s cannot change, and the object is not recreated because %s; delete it yourself, or undo the change",
+	return false, fault.Stall(v1alpha1.ReasonSyncFailed, "%s: %s cannot change, and the object is not recreated because %s; delete it yourself, or undo the change",
 		w, changedFields(w.diff.Changed), obstacle)
+}
+
+// obstacle says why an object that is still wanted may not be deleted on the way, if it may not.
+func (p *pass) obstacle(ctx context.Context, s *slot, hook bool) (string, error) {
+	if hook && slices.Contains(runsOnce, s.key.GroupKind()) {
+		return "", nil
+	}
+	if own, err := option.Read(s.live.Annotations, option.Options{}); err != nil || own.HelmKeep || own.Delete != "" || own.Prune != "" {
+		return "it is protected from deletion", nil //nolint:nilerr // an annotation that cannot be read may be a protection
+	}
+	if holdsData, err := p.holdsData(ctx, s); err != nil || holdsData || s.key.GroupKind() == inventory.NamespaceKind {
+		return "data would go with it", err
+	}
+	return p.spared(s.live), nil
 }
 
 // rehearse is a whole dry-run operation. It checks all that can be checked without a write.

@@ -33,6 +33,7 @@ func TestJudge(t *testing.T) {
 		"approved and shown":           {6, shown, c{Deployed: 10, Approved: true}, "delete"},
 		"approved and not shown":       {6, plain, c{Deployed: 10, Approved: true}, "hold MassDeletion"},
 		"approved but forbidden":       {1, func(l *Leftover) { shown(l); l.Options.Prune = option.Forbidden }, c{Approved: true}, "keep"},
+		"a hold outlasts its prune":    {1, func(l *Leftover) { l.Shown, l.Unasked = v1alpha1.HoldEmpty, true }, c{}, "hold Empty"},
 		"a volume":                     {1, volume, c{}, "hold Data"},
 		"a volume in a preview":        {10, volume, c{Deployed: 10, Guard: mode(v1alpha1.PruneUnguarded)}, "delete"},
 		"a volume in a person's reach": {10, volume, c{Deployed: 10, Cascade: true, ByPerson: true}, "delete"},

@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"cmp"
 	"time"
 
 	"k8s.io/utils/ptr"
@@ -30,6 +31,8 @@ type Leftover struct {
 	HoldsData bool
 	// Shown is the hold under which the object was listed for approval, if it was.
 	Shown v1alpha1.HoldReason
+	// Unasked says that no prune covers the object now, so that only an approval may delete it.
+	Unasked bool
 }
 
 // Circumstances are the facts about a deletion as a whole.
@@ -112,6 +115,8 @@ func (c Circumstances) protection(leftover *Leftover) string {
 func (c Circumstances) hold(leftover *Leftover, losses int) v1alpha1.HoldReason {
 	options := &leftover.Options
 	switch {
+	case leftover.Unasked:
+		return cmp.Or(leftover.Shown, v1alpha1.HoldConfirm)
 	case options.Prune == option.Confirm, c.Cascade && options.Delete == option.Confirm:
 		return v1alpha1.HoldConfirm
 	case c.ByPerson:
