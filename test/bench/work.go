@@ -128,15 +128,17 @@ func (b *bench) apply(ctx context.Context, objects []*unstructured.Unstructured,
 	})
 }
 
-// createApps creates automated Applications, with prune and self-heal.
 func (b *bench) createApps(ctx context.Context, count int, source func(name string) v1alpha1.ApplicationSource) error {
-	return each(count, atOnce, func(i int) error {
-		app := &v1alpha1.Application{ObjectMeta: metav1.ObjectMeta{Namespace: harness.Namespace, Name: appName(i)}}
-		app.Spec.Source = new(source(app.Name))
-		app.Spec.Destination = v1alpha1.ApplicationDestination{Server: v1alpha1.InClusterServer, Namespace: hawserNamespace}
-		app.Spec.SyncPolicy = &v1alpha1.SyncPolicy{Automated: &v1alpha1.SyncPolicyAutomated{Prune: new(true), SelfHeal: new(true)}}
-		return b.cluster.Client.Create(ctx, app)
-	})
+	return each(count, atOnce, func(i int) error { return b.cluster.Client.Create(ctx, newApp(i, source)) })
+}
+
+// newApp returns an automated Application, with prune and self-heal.
+func newApp(i int, source func(name string) v1alpha1.ApplicationSource) *v1alpha1.Application {
+	app := &v1alpha1.Application{ObjectMeta: metav1.ObjectMeta{Namespace: harness.Namespace, Name: appName(i)}}
+	app.Spec.Source = new(source(app.Name))
+	app.Spec.Destination = v1alpha1.ApplicationDestination{Server: v1alpha1.InClusterServer, Namespace: hawserNamespace}
+	app.Spec.SyncPolicy = &v1alpha1.SyncPolicy{Automated: &v1alpha1.SyncPolicyAutomated{Prune: new(true), SelfHeal: new(true)}}
+	return app
 }
 
 func (b *bench) inGit(name string) v1alpha1.ApplicationSource {

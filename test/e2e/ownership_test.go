@@ -108,9 +108,7 @@ var _ = Describe("Adoption", func() {
 
 	It("gets past old versions in managedFields", func() {
 		group := toyGroup()
-		old := toyCRD(group)[strings.Index(toyCRD(group), "  - name: v1"):]
-		old = strings.NewReplacer("name: v1", "name: v1beta1", "storage: true", "storage: false").Replace(old)
-		apply("", strings.Replace(toyCRD(group), "properties: {size:", "properties: {mode: {type: string, default: fast}, size:", 1)+old)
+		apply("", twoVersionToyCRD(group))
 		app := deployApp(files{"ball.yaml": strings.Replace(toy(group, "ball"), "/v1", "/v1beta1", 1)}, withoutRetry)
 		ball := app.Object(group+"/v1beta1/Toy", "ball")
 		ball.PatchStatus(`status: {seen: true}`)

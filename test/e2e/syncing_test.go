@@ -56,6 +56,13 @@ func toyCRD(group string, annotations ...string) string {
 `, group)
 }
 
+// twoVersionToyCRD adds v1beta1, which lacks the defaulted spec.mode of v1.
+func twoVersionToyCRD(group string) string {
+	crd := toyCRD(group)
+	beta := strings.NewReplacer("name: v1", "name: v1beta1", "storage: true", "storage: false").Replace(crd[strings.Index(crd, "  - name: v1"):])
+	return strings.Replace(crd, "properties: {size:", "properties: {mode: {type: string, default: fast}, size:", 1) + beta
+}
+
 func toy(group, name string, annotations ...string) string {
 	return "apiVersion: " + group + "/v1\nkind: Toy\n" + metadata(name, annotations) + "spec: {size: 1}\n"
 }

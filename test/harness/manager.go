@@ -2,7 +2,6 @@ package harness
 
 import (
 	"context"
-	"encoding/pem"
 	"errors"
 	"fmt"
 	"net"
@@ -88,10 +87,9 @@ func (c *Cluster) StartManager(ctx context.Context, options ManagerOptions) (*Ma
 		}
 	}
 	if !options.Direct {
-		if m.Proxy, err = newProxy(c.Config); err != nil {
+		if m.Proxy, err = c.NewProxy(); err != nil {
 			return nil, err
 		}
-		c.stops = append(c.stops, m.Proxy.close)
 	}
 	if err := m.writeKubeconfig(ctx); err != nil {
 		return nil, err
@@ -119,8 +117,8 @@ func (m *Manager) writeKubeconfig(ctx context.Context) error {
 	}
 	server := &clientcmdapi.Cluster{Server: m.cluster.Config.Host, CertificateAuthorityData: m.cluster.Config.CAData}
 	if m.Proxy != nil {
-		server.Server = m.Proxy.server.URL
-		server.CertificateAuthorityData = pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: m.Proxy.server.Certificate().Raw})
+		server.Server = m.Proxy.URL()
+		server.CertificateAuthorityData = m.Proxy.CA()
 	}
 	const name = "manager"
 	return clientcmd.WriteToFile(clientcmdapi.Config{

@@ -3,6 +3,7 @@ package harness
 import (
 	"bytes"
 	"encoding/json"
+	"encoding/pem"
 	"io"
 	"log"
 	"net/http"
@@ -30,6 +31,8 @@ type Request struct {
 	// Name is empty for a collection, and for an object created with generateName or in protobuf.
 	Namespace, Name string
 	DryRun          bool
+	// Path is that of the URL.
+	Path string
 }
 
 // String returns a line such as "apply deployments shop/web (dry run)".
@@ -102,7 +105,9 @@ type Proxy struct {
 	hooks    Hooks
 }
 
-func newProxy(cluster *rest.Config) (*Proxy, error) {
+// NewProxy starts a Proxy that stops with the Cluster.
+func (c *Cluster) NewProxy() (*Proxy, error) {
+	cluster := c.Config
 	target, err := url.Parse(cluster.Host)
 	if err != nil {
 		return nil, err
@@ -125,7 +130,16 @@ func newProxy(cluster *rest.Config) (*Proxy, error) {
 	p.server.EnableHTTP2 = true
 	p.server.Config.ErrorLog = quiet
 	p.server.StartTLS()
+	c.stops = append(c.stops, p.close)
 	return p, nil
+}
+
+// URL is where the Proxy listens.
+func (p *Proxy) URL() string { return p.server.URL }
+
+// CA is the PEM certificate that vouches for it.
+func (p *Proxy) CA() []byte {
+	return pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: p.server.Certificate().Raw})
 }
 
 // Record returns a function that gives the requests made from now on.
@@ -186,7 +200,7 @@ func describe(r *http.Request) (Request, error) {
 	}
 	request := Request{
 		Verb: info.Verb, Group: info.APIGroup, Resource: info.Resource, Subresource: info.Subresource,
-		Namespace: info.Namespace, Name: info.Name, DryRun: r.URL.Query().Has("dryRun"),
+		Namespace: info.Namespace, Name: info.Name, DryRun: r.URL.Query().Has("dryRun"), Path: r.URL.Path,
 	}
 	if strings.HasPrefix(r.Header.Get("Content-Type"), "application/apply-patch") {
 		request.Verb = "apply"

@@ -104,7 +104,7 @@ func (p *pass) leave(ctx context.Context) error {
 		p.unavailable = fault.Stall(v1alpha1.ReasonDestinationChanged,
 			"spec.destination names another cluster, and %[1]s (%[2]s) still holds %[3]s; set the annotation %[4]s to delete:%[1]s or orphan:%[1]s, or change the destination back",
 			stored.Name, stored.Server, counted(len(p.inventory), "object"), v1alpha1.LeaveClusterAnnotation)
-		return nil
+		return p.endWithoutAdmission(ctx)
 	}
 	p.unavailable = fault.Wait(v1alpha1.ReasonDestinationChanged, "leaving cluster %s", stored.Name)
 	if p.sync.Spec.Suspend {

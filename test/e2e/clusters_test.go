@@ -1,0 +1,348 @@
+package e2e
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"path/filepath"
+	"strings"
+	"sync"
+	"sync/atomic"
+
+	. "github.com/onsi/ginkgo/v2"
+	. "github.com/onsi/gomega"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/hawser-cd/hawser/api/v1alpha1"
+	"github.com/hawser-cd/hawser/test/harness"
+)
+
+// keys are those of a cluster Secret, or of its config.
+type keys = map[string]any
+
+func onCluster(name string) option {
+	return func(a *v1alpha1.Application) { a.Spec.Destination.Server, a.Spec.Destination.Name = "", name }
+}
+
+// registerCluster creates a cluster Secret, and returns it. Its name is the cluster's.
+func registerCluster(server string, config keys, more ...string) object {
+	GinkgoHelper()
+	name := unique("cluster")
+	data := map[string]string{"name": name, "server": server, "config": string(must(json.Marshal(config)))}
+	for i := 0; i < len(more); i += 2 {
+		data[more[i]] = more[i+1]
+	}
+	return create(harness.Namespace, string(must(json.Marshal(corev1.Secret{
+		TypeMeta:   metav1.TypeMeta{APIVersion: "v1", Kind: "Secret"},
+		ObjectMeta: metav1.ObjectMeta{Name: name, Labels: map[string]string{v1alpha1.SecretTypeLabel: "cluster"}},
+		StringData: data,
+	}))))
+}
+
+// deployer makes a ServiceAccount with every right in one namespace and none elsewhere, and returns its token.
+func deployer(in *harness.Cluster, namespace, name string) string {
+	GinkgoHelper()
+	must(in.Kubectl(ctx, fmt.Sprintf(`{apiVersion: v1, kind: ServiceAccount, metadata: {name: %[1]s}}
+---
+{apiVersion: rbac.authorization.k8s.io/v1, kind: RoleBinding, metadata: {name: %[1]s},
+ roleRef: {kind: ClusterRole, name: cluster-admin}, subjects: [{kind: ServiceAccount, name: %[1]s}]}
+`, name), "create", "--namespace", namespace, "--filename", "-"))
+	return must(in.Token(ctx, namespace, name))
+}
+
+var _ = Describe("A second cluster", Ordered, ContinueOnFailure, func() {
+	var west *harness.Cluster
+	var door *harness.Proxy
+	BeforeAll(func() {
+		west = harness.StartFor(GinkgoT(), harness.Options{WithoutCRDs: true})
+		door = must(west.NewProxy())
+	})
+
+	// plan is planApp with the destination in both clusters.
+	plan := func(content files) *testApp {
+		app := planApp(newRepo(content))
+		Expect(west.Client.Create(ctx, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: app.Namespace}})).To(Succeed())
+		return app
+	}
+	bearing := func(token string) keys {
+		return keys{"bearerToken": token, "tlsClientConfig": keys{"caData": door.CA()}}
+	}
+	limited := func(app *testApp, more ...string) object {
+		return registerCluster(door.URL(), bearing(deployer(west, app.Namespace, "deployer")), append(more, "namespaces", app.Namespace)...)
+	}
+	certificate := func() keys {
+		return keys{"tlsClientConfig": keys{"caData": west.Config.CAData, "certData": west.Config.CertData, "keyData": west.Config.KeyData}}
+	}
+	inWest := func(app *testApp, name string) func() *corev1.ConfigMap {
+		return func() *corev1.ConfigMap {
+			live := &corev1.ConfigMap{}
+			if err := west.Client.Get(ctx, client.ObjectKey{Namespace: app.Namespace, Name: name}, live); err != nil {
+				Expect(client.IgnoreNotFound(err)).To(Succeed())
+				return nil
+			}
+			return live
+		}
+	}
+	holding := func(value string) OmegaMatcher {
+		return And(Not(BeNil()), HaveField("Data", HaveKeyWithValue("value", value)))
+	}
+	one := func(value string) files { return files{"a.yaml": configMap("a", value)} }
+
+	It("is deployed to, healed and pruned with a token for one namespace, and nothing outside is tried", func() {
+		app := plan(files{"a.yaml": configMap("a", "1"), "b.yaml": deployment("web", "web:1")})
+		app.Create(onCluster(limited(app).key.Name)).Await(BeSettled(), HaveCondition(v1alpha1.ConditionClusterConnected, "Kubernetes v1."))
+		Expect(app.Value("a")()).To(BeNil())
+		Expect(west.Client.Delete(ctx, inWest(app, "a")())).To(Succeed())
+		Eventually(inWest(app, "a")).Should(holding("1"))
+		app.Deploy(nil, "a.yaml")
+		Expect(inWest(app, "a")()).To(BeNil())
+
+		asked := door.Record()
+		app.Push(files{"a.yaml": placedIn("default", configMap("a", "1"))})
+		app.Await(BeFailing("NotPermitted", "a.yaml", "only for the namespaces"))
+		app.Push(files{"a.yaml": namespace("wider")})
+		app.Await(BeFailing("NotPermitted", "clusterResources"))
+		Expect(asked().Writes()).To(BeEmpty())
+	})
+
+	It("is reached by server with a client certificate, through a proxy", func() {
+		var tunnels atomic.Int32
+		proxy := httptest.NewServer(tunnelTo(strings.Trim(strings.TrimPrefix(west.Config.Host, "https://"), "/"), &tunnels))
+		DeferCleanup(proxy.Close)
+		config := certificate()
+		config["proxyUrl"] = proxy.URL
+		registerCluster(west.Config.Host, config)
+		app := plan(one("1"))
+		app.Create(func(a *v1alpha1.Application) { a.Spec.Destination.Server = west.Config.Host }).Await(BeSettled())
+		Expect(inWest(app, "a")()).To(holding("1"))
+		Expect(tunnels.Load()).To(BeNumerically(">", 0))
+	})
+
+	It("runs an exec plugin only if the settings list it, and never for a project's Secret", func() {
+		app := plan(one("1"))
+		script := filepath.Join(GinkgoT().TempDir(), "login")
+		Expect(os.WriteFile(script, []byte(`#!/bin/sh
+touch "$0.ran"
+echo "{\"apiVersion\": \"client.authentication.k8s.io/v1\", \"kind\": \"ExecCredential\", \"status\": {\"token\": \"$TOKEN\"}}"
+`), 0o700)).To(Succeed())
+		config := bearing("")
+		config["execProviderConfig"] = keys{"command": script, "apiVersion": "client.authentication.k8s.io/v1", "env": keys{"TOKEN": deployer(west, app.Namespace, "deployer")}}
+		secret := registerCluster(door.URL(), config, "namespaces", app.Namespace)
+		app.Create(onCluster(secret.key.Name)).Await(BeFailing("InvalidCluster", secret.key.Name, "cluster.execCommands"))
+		secret.Patch(`stringData: {project: default}`)
+		app.Await(BeFailing("may not run a program"))
+		useSettings(map[string]string{"cluster.execCommands": "aws\n" + script})
+		app.Refresh()
+		Expect(script + ".ran").NotTo(BeAnExistingFile())
+		secret.Patch(`data: {project: null}`)
+		app.Await(BeSettled())
+	})
+
+	It("takes new credentials with no restart, and shows the state of the connection", func() {
+		app := plan(one("1"))
+		const wrong = "canary-of-a-wrong-token"
+		secret := registerCluster(door.URL(), bearing(wrong), "namespaces", app.Namespace)
+		app.Create(onCluster(secret.key.Name)).Await(BeFailing("ClusterUnreachable", secret.key.Name, "credentials"),
+			haveCondition(v1alpha1.ConditionClusterConnected, metav1.ConditionFalse, nil))
+		Expect(app.Describe() + managerLog()).NotTo(ContainSubstring(wrong))
+		secret.Patch(`stringData: {config: "{"}`)
+		app.Await(BeFailing("InvalidCluster", "key config"))
+		secret.Patch(fmt.Sprintf(`stringData: {config: %q}`, must(json.Marshal(bearing(deployer(west, app.Namespace, "deployer"))))))
+		app.Await(BeSettled())
+		secret.Delete()
+		app.Await(BeFailing("UnknownCluster", "not registered"))
+		app.Delete()
+		Expect(inWest(app, "a")()).To(holding("1"))
+	})
+
+	It("keeps the credentials of two registrations apart, across a restart", func() {
+		amber, jade := plan(one("1")), plan(one("1"))
+		for _, app := range []*testApp{amber, jade} {
+			app.Create(onCluster(limited(app).key.Name)).Await(BeSettled())
+		}
+		restartManager()
+		for _, app := range []*testApp{jade, amber} {
+			app.Deploy(one("2"))
+			Expect(inWest(app, "a")()).To(holding("2"))
+		}
+		jade.Edit(func(a *v1alpha1.Application) { a.Spec.Destination.Name, a.Spec.Destination.Server = "", door.URL() })
+		jade.Await(BeFailing("registered by both"))
+	})
+
+	It("that is scoped to a project serves that project alone", func() {
+		app, project := plan(one("1")), newProject(`{sourceRepos: ["*"], permitOnlyProjectScopedClusters: true}`)
+		name := limited(app, "project", project).key.Name
+		app.Create(onCluster(name)).Await(BeFailing("UnknownCluster"))
+		app.Edit(inProject(project))
+		app.Await(BeSettled())
+	})
+
+	DescribeTable("that is no longer the destination waits for a person's choice",
+		func(choice string, left OmegaMatcher) {
+			app := plan(one("1"))
+			name := limited(app).key.Name
+			app.Create(onCluster(name), cascading).Await(BeSettled())
+			app.Link("Application").Annotate(v1alpha1.LeaveClusterAnnotation, choice+":another")
+			app.Edit(onCluster(v1alpha1.InClusterName))
+			app.Await(BeFailing("DestinationChanged", "1 object", v1alpha1.LeaveClusterAnnotation, "delete:"+name))
+			Expect(app.Sync(v1alpha1.SyncOperation{}).Phase).To(Equal(v1alpha1.OperationError))
+			Expect(app.Value("a")()).To(BeNil())
+
+			app.Link("Application").Annotate(v1alpha1.LeaveClusterAnnotation, choice+":"+name)
+			app.Await(BeSettled())
+			Expect(app.Value("a")()).To(Equal("1"))
+			app.Delete()
+			Expect(app.Value("a")()).To(BeNil())
+			Expect(inWest(app, "a")()).To(left)
+		},
+		Entry(nil, "delete", BeNil()),
+		Entry(nil, "orphan", HaveField("Annotations", BeEmpty())),
+		Entry(nil, "forget", HaveField("Annotations", HaveKey(v1alpha1.OwnerAnnotation))),
+	)
+
+	It("is cleaned up by a cascade that comes before that choice", func() {
+		app := plan(one("1"))
+		app.Create(onCluster(limited(app).key.Name), cascading).Await(BeSettled())
+		app.Edit(onCluster(v1alpha1.InClusterName))
+		app.Await(BeFailing("DestinationChanged"))
+		app.Delete()
+		Expect(inWest(app, "a")()).To(BeNil())
+	})
+
+	It("that hangs holds up only its own Applications, loses nothing, and recovers unaided", func() {
+		content, paths := files{}, make([]string, 40)
+		for i := range paths {
+			paths[i] = fmt.Sprint("far", i)
+			content[paths[i]+"/a.yaml"] = configMap(paths[i], "1")
+		}
+		near := plan(content)
+		must(near.Repo.Commit(files{"near/a.yaml": configMap("a", "1"), "near/old.yaml": configMap("old", "1")}))
+		name := limited(near).key.Name
+		far := make([]*testApp, len(paths))
+		for i, path := range paths {
+			far[i] = near.sibling(path, onCluster(name))
+		}
+		near.Create(atPath("near")).Await(BeSettled())
+		Eventually(inWest(near, "far39")).Should(holding("1"))
+
+		hang := make(chan struct{})
+		lift := sync.OnceFunc(func() { door.Intercept(harness.Hooks{}); close(hang) })
+		DeferCleanup(lift)
+		door.Intercept(harness.Hooks{Before: func(harness.Request) error { <-hang; return errors.New("hung") }})
+		changed := files{"near/a.yaml": configMap("a", "2")}
+		for path := range content {
+			changed[path] = strings.Replace(content[path], `"1"`, `"2"`, 1)
+		}
+		near.Push(changed, "near/old.yaml")
+		Eventually(near.Value("a")).Should(Equal("2"))
+		far[0].Await(BeFailing("ClusterUnreachable", "no answer"), HaveHealth(v1alpha1.HealthUnknown))
+		near.Await(BeSettled())
+
+		lift()
+		for i, app := range far {
+			app.Await(BeSettled())
+			Eventually(inWest(near, paths[i])).Should(holding("2"))
+		}
+	})
+})
+
+// tunnelTo is an HTTP proxy that connects to one address and no other.
+func tunnelTo(address string, tunnels *atomic.Int32) http.HandlerFunc {
+	return func(w http.ResponseWriter, r *http.Request) {
+		if r.Method != http.MethodConnect || r.Host != address {
+			http.Error(w, "only "+address, http.StatusForbidden)
+			return
+		}
+		defer GinkgoRecover()
+		far := must((&net.Dialer{}).DialContext(ctx, "tcp", address))
+		near, _, err := http.NewResponseController(w).Hijack()
+		Expect(err).NotTo(HaveOccurred())
+		tunnels.Add(1)
+		must(io.WriteString(near, "HTTP/1.1 200 OK\r\n\r\n"))
+		for _, ends := range [][2]net.Conn{{near, far}, {far, near}} {
+			go func() {
+				_, _ = io.Copy(ends[0], ends[1])
+				_ = ends[0].Close()
+			}()
+		}
+	}
+}
+
+var _ = Describe("A broken API", func() {
+	DescribeTable("stops only the Applications that need it, and its objects do not count as gone",
+		func(breakage func(group string) (mend func())) {
+			group := toyGroup()
+			apply("", twoVersionToyCRD(group))
+			user := deployApp(files{"ball.yaml": toy(group, "ball"), "a.yaml": configMap("a", "1")})
+			other := deployApp(files{"a.yaml": configMap("a", "1"), "b.yaml": configMap("b", "1")})
+			var mend func()
+			restartManager(func() { mend = breakage(group) })
+			other.Deploy(files{"a.yaml": configMap("a", "2")}, "b.yaml")
+			user.Await(BeFailing("ComparisonFailed", "ball"))
+			user.Push(nil, "ball.yaml")
+			user.Refresh()
+			user.Await(BeFailing("ComparisonFailed", "ball"))
+			mend()
+			user.Refresh()
+			user.Await(BeSettled())
+			Expect(deletions()).To(Equal([]string{"b", "ball"}))
+		},
+		Entry("a dead conversion webhook", func(group string) func() {
+			crd := objectOf("CustomResourceDefinition", "", "toys."+group)
+			nobody := httptest.NewTLSServer(nil)
+			nobody.Close()
+			// Stored as v1beta1, the object cannot be read as v1 without the webhook.
+			kubectl("patch", "crd", crd.key.Name, "--type=json", "--patch",
+				`[{"op": "replace", "path": "/spec/versions/0/storage", "value": false}, {"op": "replace", "path": "/spec/versions/1/storage", "value": true}]`)
+			Eventually(func() error {
+				kubectl("annotate", "toys.v1."+group, "--all", "--all-namespaces", "--overwrite", "example.com/stored="+unique("again"))
+				crd.Patch(fmt.Sprintf(`spec: {conversion: {strategy: Webhook, webhook: {conversionReviewVersions: [v1], clientConfig: {url: %q}}}}`, nobody.URL))
+				_, err := cluster.Kubectl(ctx, "", "get", "toys.v1."+group, "--all-namespaces", "--request-timeout=5s")
+				return err
+			}).Should(HaveOccurred())
+			return func() { crd.Patch(`spec: {conversion: {strategy: None, webhook: null}}`) }
+		}),
+		Entry("discovery that fails", func(group string) func() {
+			manager.Proxy.Intercept(harness.Hooks{Before: func(request harness.Request) error {
+				if strings.Contains(request.Path, group) {
+					return errors.New("the aggregated server is down")
+				}
+				return nil
+			}})
+			return func() { manager.Proxy.Intercept(harness.Hooks{}) }
+		}),
+	)
+})
+
+var _ = Describe("A project", func() {
+	It("with service accounts syncs with their rights alone", func() {
+		app := planApp(newRepo(files{"a.yaml": configMap("a", "1")}))
+		deployer(cluster, app.Namespace, "deployer")
+		project := newProject(`{sourceRepos: ["*"], destinations: [{server: "*", namespace: "*"}],
+			destinationServiceAccounts: [{server: "*", namespace: "app-*", defaultServiceAccount: deployer}]}`)
+		app.Create(inProject(project)).Await(BeSettled())
+		since := awaitRest()
+		app.Push(files{"b.yaml": placedIn("default", configMap("b", "1"))})
+		app.Await(BeFailing("forbidden", "system:serviceaccount:"+app.Namespace+":deployer"))
+		Expect(since().Workloads().Writes()).To(BeEmpty())
+	})
+
+	It("that asks for it is told of the objects that nobody owns", func() {
+		app := planApp(newRepo(files{"a.yaml": configMap("a", "1")}))
+		create(app.Namespace, configMap("stray", "1"))
+		create(app.Namespace, configMap("known-1", "1"))
+		project := newProject(`{sourceRepos: ["*"], destinations: [{server: "*", namespace: "*"}], orphanedResources: {warn: true, ignore: [{kind: ConfigMap, name: "known-*"}]}}`)
+		shown := app.Create(inProject(project)).Await(BeSettled(), HaveCondition(v1alpha1.ConditionOrphanedResourceWarning, "stray"))
+		Expect(shown.Status.Orphans).To(HaveExactElements(HaveField("Name", "stray")))
+		app.Object("ConfigMap", "stray").Delete()
+		app.Refresh()
+		app.Await(Not(HaveCondition(v1alpha1.ConditionOrphanedResourceWarning)))
+	})
+})
