@@ -520,6 +520,11 @@ func (in *ApplicationStatus) DeepCopyInto(out *ApplicationStatus) {
 		}
 	}
 	in.Summary.DeepCopyInto(&out.Summary)
+	if in.Orphans != nil {
+		in, out := &in.Orphans, &out.Orphans
+		*out = make([]ObjectReference, len(*in))
+		copy(*out, *in)
+	}
 	if in.ReconciledAt != nil {
 		in, out := &in.ReconciledAt, &out.ReconciledAt
 		*out = (*in).DeepCopy()
@@ -2490,6 +2495,11 @@ func (in *SyncStatus) DeepCopyInto(out *SyncStatus) {
 		}
 	}
 	in.Summary.DeepCopyInto(&out.Summary)
+	if in.Orphans != nil {
+		in, out := &in.Orphans, &out.Orphans
+		*out = make([]ObjectReference, len(*in))
+		copy(*out, *in)
+	}
 	if in.Inventory != nil {
 		in, out := &in.Inventory, &out.Inventory
 		*out = new(Inventory)

@@ -94,9 +94,6 @@ func (p *Policy) Unsupported() []string {
 	return nil
 }
 
-// PermitWrites refuses nothing, since every restriction has a check of its own.
-func (p *Policy) PermitWrites() error { return nil }
-
 // Admits reports whether sourceNamespaces lets the objects of a namespace use the project.
 func (p *Policy) Admits(namespace string) bool {
 	return anyMatches(p.sourceNamespaces, namespace)

@@ -2711,6 +2711,27 @@ spec:
                 - startedAt
                 type: object
                 x-kubernetes-map-type: atomic
+              orphans:
+                description: orphans lists the first objects in the destination namespace
+                  that no Sync owns, if the project asks for that.
+                items:
+                  description: ObjectReference names an object in the destination.
+                  properties:
+                    group:
+                      type: string
+                    kind:
+                      type: string
+                    name:
+                      type: string
+                    namespace:
+                      type: string
+                    version:
+                      type: string
+                  required:
+                  - kind
+                  - name
+                  type: object
+                type: array
               pendingRefresh:
                 description: pendingRefresh identifies the refresh that is passing
                   down the chain.

@@ -104,10 +104,6 @@ spec:
                       is the manager's own.
                     type: string
                 type: object
-              guardDeletion:
-                description: guardDeletion puts the cascade under the deletion guard,
-                  as for one that no person started.
-                type: boolean
               ignoreDifferences:
                 description: ignoreDifferences names fields whose live values are
                   not drift.
@@ -1453,6 +1449,10 @@ spec:
                       - version
                       type: object
                     type: array
+                  name:
+                    description: name is the registration through which they were
+                      applied.
+                    type: string
                   server:
                     description: server is the cluster that holds the objects.
                     type: string
@@ -1718,6 +1718,27 @@ spec:
                 - startedAt
                 type: object
                 x-kubernetes-map-type: atomic
+              orphans:
+                description: orphans lists the first objects in the destination namespace
+                  that no Sync owns, if the project asks for that.
+                items:
+                  description: ObjectReference names an object in the destination.
+                  properties:
+                    group:
+                      type: string
+                    kind:
+                      type: string
+                    name:
+                      type: string
+                    namespace:
+                      type: string
+                    version:
+                      type: string
+                  required:
+                  - kind
+                  - name
+                  type: object
+                type: array
               repairs:
                 description: repairs lists objects that self-heal repaired lately.
                 items:

@@ -20,6 +20,7 @@ import (
 	"github.com/hawser-cd/hawser/api/v1alpha1"
 	"github.com/hawser-cd/hawser/internal/chain"
 	"github.com/hawser-cd/hawser/internal/cluster"
+	"github.com/hawser-cd/hawser/internal/project"
 	"github.com/hawser-cd/hawser/internal/status"
 	"github.com/hawser-cd/hawser/internal/sync/engine"
 )
@@ -61,7 +62,7 @@ func (r *Reconciler) SetupWithManager(mgr ctrl.Manager) error {
 		r.engine.Changed(client.ObjectKeyFromObject(object))
 		return nil
 	})
-	return ctrl.NewControllerManagedBy(mgr).
+	return r.Projects.Watch(ctrl.NewControllerManagedBy(mgr), r.syncsOfProjects).
 		Named("sync").
 		WithOptions(controller.Options{
 			MaxConcurrentReconciles: workers,
@@ -76,7 +77,6 @@ func (r *Reconciler) SetupWithManager(mgr ctrl.Manager) error {
 		Watches(&v1alpha1.Render{}, wakeWaiters).
 		Watches(&v1alpha1.Sync{}, wakeWaiters).
 		Watches(&v1alpha1.Application{}, wakeWaiters).
-		Watches(&v1alpha1.AppProject{}, handler.EnqueueRequestsFromMapFunc(r.syncsOfProject), builder.WithPredicates(predicate.GenerationChangedPredicate{})).
 		Watches(&corev1.ConfigMap{}, handler.EnqueueRequestsFromMapFunc(r.syncsOfSettings)).
 		Watches(&corev1.Secret{}, handler.EnqueueRequestsFromMapFunc(r.syncsOfCluster)).
 		Complete(r)
@@ -100,10 +100,8 @@ func (r *Reconciler) renderHandler() handler.EventHandler {
 	}
 }
 
-func (r *Reconciler) syncsOfProject(ctx context.Context, project client.Object) []ctrl.Request {
-	return r.syncs(ctx, func(sync *v1alpha1.Sync) bool {
-		return v1alpha1.ProjectOrDefault(sync.Spec.Project) == project.GetName()
-	})
+func (r *Reconciler) syncsOfProjects(ctx context.Context, affected project.Affected) []ctrl.Request {
+	return r.syncs(ctx, func(sync *v1alpha1.Sync) bool { return affected.Has(sync.Spec.Project) })
 }
 
 func (r *Reconciler) syncsOfSettings(ctx context.Context, configMap client.Object) []ctrl.Request {

@@ -151,7 +151,7 @@ func (p *pass) gate(ctx context.Context) error {
 
 // window returns why the project's sync windows hold a sync. startedAt is zero unless it runs.
 func (p *pass) window(manual bool, startedAt time.Time) error {
-	changes, err := p.policy.Window(project.WindowSubject{
+	err, changes := p.policy.Window(project.WindowSubject{
 		Name: p.key.Name, Namespace: p.sync.Spec.Destination.Namespace, Cluster: p.cluster.Identity(), Manual: manual, StartedAt: startedAt,
 	}, p.Now())
 	if err != nil && !changes.IsZero() {
