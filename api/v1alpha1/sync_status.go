@@ -79,6 +79,8 @@ type SyncStatus struct {
 
 	// inventory holds every object that this Sync applied or is about to.
 	Inventory *Inventory `json:"inventory,omitempty"`
+	// objectsBefore is the number of objects when one last left the manifests, which the deletion guard counts from.
+	ObjectsBefore int32 `json:"objectsBefore,omitempty"`
 	// heldDeletions is present while deletions wait for approval.
 	HeldDeletions *HeldDeletions `json:"heldDeletions,omitempty"`
 
@@ -126,7 +128,8 @@ const (
 	HoldData HoldReason = "Data"
 	// HoldUnproven is an object that carries the owner mark but that this Sync did not apply.
 	HoldUnproven HoldReason = "Unproven"
-	// HoldBrokenRender is an object that may have moved to a Render that broke on the same commit.
+	// HoldBrokenRender is an object that may have moved to a Render that broke on the same commit,
+	// or that is still to be created.
 	HoldBrokenRender HoldReason = "BrokenRender"
 )
 
@@ -199,9 +202,6 @@ type OperationStatus struct {
 	PolicyDigest string `json:"policyDigest,omitempty"`
 	// install is true when nothing was deployed before, which chooses between Helm's hooks.
 	Install bool `json:"install,omitempty"`
-
-	// objectsBefore is the number of objects deployed at the start, which the deletion guard counts from.
-	ObjectsBefore int32 `json:"objectsBefore,omitempty"`
 
 	// attempt counts the times that the operation went back to its first step.
 	Attempt int64 `json:"attempt,omitempty"`

@@ -142,6 +142,16 @@ func (h Heads) Of(source *v1alpha1.Source) (revision string, followed bool) {
 	return revision, followed
 }
 
+func (h Heads) haveRepositoryOf(source *v1alpha1.Source) bool {
+	repository := headKey(source)
+	for key := range h {
+		if key.URL == repository.URL && key.Chart == repository.Chart {
+			return true
+		}
+	}
+	return false
+}
+
 // headKey goes by the ref that was resolved, since HEAD, main and refs/heads/main are one branch.
 func headKey(source *v1alpha1.Source) v1alpha1.SourceLocation {
 	key := source.Spec.SourceLocation

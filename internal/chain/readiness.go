@@ -120,6 +120,9 @@ const (
 func StandingOf(render *v1alpha1.Render, sources []*v1alpha1.Source, heads Heads) Standing {
 	follows, brokeHere := false, false
 	for i, source := range sources {
+		if source != nil && source.Status.Artifact == nil && fault.Is(status.Outcome(source), fault.Waiting) && heads.haveRepositoryOf(source) {
+			return Behind // which branch it follows shows only after its first fetch
+		}
 		head, followed := heads.Of(source)
 		// A Source that cannot fetch will not see the commit, and must not hold the others for ever.
 		if !followed || isFailure(status.Outcome(source)) {

@@ -46,6 +46,27 @@ var _ = Describe("The deletion guard", func() {
 		Expect(deletions()).To(HaveLen(6))
 	})
 
+	It("counts from before the objects that replaced them, in a later prune too", func() {
+		ten, paths := numbered("old", 10)
+		app := deployApp(ten, withoutPrune)
+		added, _ := numbered("new", 10)
+		app.Await(BeAt(app.Push(added, paths...)), HaveCondition(v1alpha1.ConditionReady))
+		app.Sync(v1alpha1.SyncOperation{Prune: true})
+		app.Await(HaveCondition(v1alpha1.ConditionDeletionHeld, "10 deletions"))
+		Expect(deletions()).To(BeEmpty())
+	})
+
+	It("keeps a Namespace while another Application has a kept object in it", func() {
+		home := unique("home")
+		owner := deployApp(files{"home.yaml": namespace(home), "a.yaml": configMap("a", "1")})
+		tenant := deployApp(files{"a.yaml": configMap("a", "1"), "kept.yaml": placedIn(home, configMap("kept", "1", "helm.sh/resource-policy=keep"))})
+		tenant.Await(BeAt(tenant.Push(nil, "kept.yaml")))
+		owner.Push(nil, "home.yaml")
+		Eventually(owner.resource(home)).Should(HaveField("Message", "kept: it holds objects of "+harness.Namespace+"/"+tenant.Name))
+		objectOf("ConfigMap", home, "kept").Delete()
+		Eventually(deletions).Should(Equal([]string{home}))
+	})
+
 	It("lets 5 of 10 go, and lifts a hold when the commit is reverted", func() {
 		ten, paths := numbered("c", 10)
 		app := deployApp(ten)
@@ -198,5 +219,44 @@ var _ = Describe("A protected object", func() {
 		app.approveDeletions()
 		Eventually(app.Link("Application").Exists).Should(BeFalse())
 		Expect(deletions()).To(Equal([]string{"asked", "base"}))
+	})
+})
+
+var _ = Describe("A cascade", func() {
+	const open = `{sourceRepos: ["*"], destinations: [{server: "*", namespace: "*"}]}`
+
+	It("runs its hooks after a change of project", func() {
+		project := newProject(open)
+		app := deployApp(files{"all.yaml": documents(configMap("before", "1", "hook=PreDelete"), configMap("web", "1"))}, cascading)
+		app.Edit(inProject(project))
+		app.Await(BeSettled())
+		app.Delete()
+		Expect([]any{app.Value("before")(), app.Value("web")()}).To(Equal([]any{"1", nil}))
+	})
+
+	It("in the background ends though its own Source is refused, or another Sync's fence is stale", func() {
+		project := newProject(open)
+		app := deployApp(files{"one/a.yaml": configMap("a", "1"), "two/b.yaml": configMap("b", "1")}, atPath("one"), inProject(project),
+			func(a *v1alpha1.Application) { a.Finalizers = []string{v1alpha1.ResourcesFinalizer + "/background"} })
+		other := app.sibling("two")
+		create(harness.Namespace, fmt.Sprintf(`{apiVersion: hawser.dev/v1alpha1, kind: Sync, metadata: {name: %s},
+			spec: {renderRef: {name: %s, specHash: stale}, destination: {name: in-cluster, namespace: default}}}`, unique("bare"), other.Name))
+		other.Await(BeSettled())
+		objectOf("AppProject", harness.Namespace, project).Patch(`spec: {sourceRepos: []}`)
+		app.Await(BeFailing("NotPermitted"))
+		other.Deploy(files{"two/c.yaml": configMap("c", "2")}, "two/b.yaml")
+		app.Delete()
+		Expect(deletions()).To(Equal([]string{"b", "a"}))
+	})
+
+	It("does not happen while Hawser is being uninstalled", func() {
+		own := harness.StartFor(GinkgoT(), harness.Options{APIOnly: true})
+		must(own.StartManager(ctx, harness.ManagerOptions{Direct: true}))
+		app := &testApp{Name: "shop", Namespace: "default", Repo: newRepo(files{"root/a.yaml": configMap("a", "1")})}
+		run := func(input string, args ...string) string { return must(own.Kubectl(ctx, input, args...)) }
+		run(app.manifest("root", automatedPolicy), "apply", "--filename", "-")
+		run("", "wait", "--for=condition=Ready", "application/shop", "--namespace", harness.Namespace, "--timeout=60s")
+		run("", "delete", "--kustomize", harness.Root("config", "crd"), "--timeout=60s")
+		Expect(run("", "get", "configmap/a", "--namespace", "default", "--output", "jsonpath={.data.value}{.metadata.deletionTimestamp}")).To(Equal("1"))
 	})
 })

@@ -1,6 +1,9 @@
 package e2e
 
 import (
+	"net/http"
+	"time"
+
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 
@@ -42,10 +45,12 @@ var _ = Describe("Operations", func() {
 
 	It("sync another revision, even while the head is broken", func() {
 		app := newApp(pair("1"), manual)
-		good := app.Push(pair("2"))
+		good := must(app.Repo.Commit(pair("2")))
 		app.Push(files{"a.yaml": "kind: ["})
 		Expect(app.Sync(v1alpha1.SyncOperation{}).Phase).To(Equal(v1alpha1.OperationError))
 		Expect(app.Sync(v1alpha1.SyncOperation{Revision: "no-such-branch"}).Message).To(ContainSubstring("no-such-branch"))
+		// Slower than a reconcile will wait.
+		git.Intercept(func(http.ResponseWriter, *http.Request) bool { time.Sleep(1200 * time.Millisecond); return false })
 		Expect(app.Sync(v1alpha1.SyncOperation{Revision: good}).SyncResult.Revision).To(Equal(good))
 		Expect(app.Value("a")()).To(Equal("2"))
 	})
@@ -70,6 +75,24 @@ var _ = Describe("Operations", func() {
 		app.Await(BeFailing("retry"))
 		apply("", namespace(late))
 		Expect(app.Await(BeSettled()).Status.History).To(HaveLen(1))
+	})
+
+	It("take the newest revision on a retry with refresh, and force by strategy", func() {
+		app := deployApp(files{"job.yaml": hookJob("seed", "seed:1")})
+		app.Edit(manual)
+		app.Push(files{"bad.yaml": placedIn("not-there", configMap("bad", "1"))})
+		app.Link("Application").Patch(`operation: {sync: {syncStrategy: {hook: {force: true}}}, retry: {limit: -1, refresh: true, backoff: {duration: 1ms}}}`)
+		app.Await(BeFailing("not-there", "retry"))
+		app.Deploy(files{"job.yaml": hookJob("seed", "seed:2")}, "bad.yaml")
+		Expect(deletions()).To(Equal([]string{"seed"}))
+	})
+
+	It("do not start while the head is broken, but health is still watched", func() {
+		app := deployApp(files{"a.yaml": configMap("a", "1"), "web.yaml": deployment("web", "web:1")})
+		app.Push(files{"a.yaml": "kind: ["})
+		app.Await(BeFailing("a.yaml"), HaveHealth(v1alpha1.HealthHealthy))
+		app.Object("Deployment", "web").Delete(background)
+		app.Await(HaveHealth(v1alpha1.HealthMissing))
 	})
 
 	It("let a fix replace the endless retries of a bad commit", func() {

@@ -90,6 +90,14 @@ var _ = Describe("Sync options", func() {
 		Expect(app.Object("Job", "seed").UID()).NotTo(Equal(first))
 	})
 
+	It("Force does not trade a Service for one whose address is another's", func() {
+		app := deployApp(files{"front.yaml": frontService("[{port: 80}]")}, syncOptions("Force=true"), withoutRetry)
+		taken := create(app.Namespace, strings.Replace(frontService("[{port: 80}]"), "front", "other", 1)).Field("spec", "clusterIP")()
+		app.Push(files{"front.yaml": frontService("[{port: 80}]") + fmt.Sprintf("  clusterIP: %s\n", taken)})
+		app.Await(BeFailing("SyncFailed", "clusterIP"))
+		Expect(deletions()).To(BeEmpty())
+	})
+
 	It("Force never recreates a volume", func() {
 		app := newApp(files{"all.yaml": volumeClaim("store")}, syncOptions("Force=true"), withoutRetry)
 		app.Await(HaveSync(v1alpha1.Synced))

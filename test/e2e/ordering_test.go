@@ -88,6 +88,17 @@ var _ = Describe("A parent", func() {
 		parent.Await(BeSettled())
 	})
 
+	It("hands an object to a child that the same commit adds, a wave later", func() {
+		old, first := parent.child("one", automatedPolicy)
+		added, second := parent.child("two", automatedPolicy, "sync-wave=1")
+		parent.Push(files{"root/one.yaml": first, "one/a.yaml": configMap("a", "1"), "one/b.yaml": configMap("b", "1")})
+		parent.Create(atPath("root")).Await(BeSettled())
+		commit := parent.Deploy(files{"root/two.yaml": second, "two/b.yaml": configMap("b", "1")}, "one/b.yaml")
+		added.Await(BeSettled())
+		old.Await(BeAt(commit), BeSettled())
+		Expect(deletions()).To(BeEmpty())
+	})
+
 	It("that holds itself neither waits for nor deletes itself", func() {
 		self := parent.manifest("root", automatedPolicy)
 		parent.Push(files{"root/self.yaml": self, "root/a.yaml": configMap("a", "1", "sync-wave=1")})

@@ -94,6 +94,13 @@ var _ = Describe("Adoption", func() {
 		Entry("from Flux", "apply", "--server-side", "--field-manager=kustomize-controller"),
 	)
 
+	It("leaves the fields of kubectl apply alone with ClientSideApplyMigration=false", func() {
+		app := planApp(newRepo(files{"a.yaml": configMap("a", "1")}))
+		apply(app.Namespace, configMap("a", "1", "example.com/theirs=1"))
+		app.Create(syncOptions("ClientSideApplyMigration=false")).Await(BeSettled())
+		Expect(app.Object("ConfigMap", "a").Get().GetAnnotations()).To(HaveKey("example.com/theirs"))
+	})
+
 	It("leaves a bound claim its volume", func() {
 		app := planApp(newRepo(files{"store.yaml": volumeClaim("store")}))
 		app.HoldWorkloads(true)

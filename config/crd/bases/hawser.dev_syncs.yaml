@@ -1513,6 +1513,11 @@ spec:
                 description: lastHandledRefresh is the last value of the hawser.dev/refresh
                   annotation that was acted on.
                 type: string
+              objectsBefore:
+                description: objectsBefore is the number of objects when one last
+                  left the manifests, which the deletion guard counts from.
+                format: int32
+                type: integer
               observedGeneration:
                 description: observedGeneration is the generation of the spec that
                   this status describes.
@@ -1607,11 +1612,6 @@ spec:
                   number:
                     description: number counts the operations of this Sync from 1.
                     format: int64
-                    type: integer
-                  objectsBefore:
-                    description: objectsBefore is the number of objects deployed at
-                      the start, which the deletion guard counts from.
-                    format: int32
                     type: integer
                   operation:
                     description: operation is what was asked for.

@@ -95,7 +95,7 @@ func passRequests(app *v1alpha1.Application, sync *v1alpha1.Sync, fresh bool) {
 		sync.Spec.Operation = &v1alpha1.OperationRequest{ID: operationID(app), Operation: *app.Operation.DeepCopy()}
 	}
 	running := sync.Status.Operation
-	if running == nil || running.Phase.Completed() {
+	if running == nil || running.Phase.Completed() || running.Kind == v1alpha1.OperationDeletion {
 		return
 	}
 	// Argo CD's clients ask by writing the phase.

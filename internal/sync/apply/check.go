@@ -129,7 +129,7 @@ func (r Request) explain(ctx context.Context, diff Diff, refusal error) (Diff, e
 	}
 	// The server validates before it finds that the name is taken.
 	_, err := r.Client.Create(ctx, r.Desired, metav1.CreateOptions{DryRun: dryRun, FieldValidation: metav1.FieldValidationStrict})
-	if err != nil && !apierrors.IsAlreadyExists(err) && !isTakenAddress(err) {
+	if err != nil && !apierrors.IsAlreadyExists(err) && !isOwnAddress(err, r.Desired, r.Live) {
 		return Diff{}, err
 	}
 	diff.Recreate, diff.Changed = true, immutable

@@ -2,12 +2,16 @@ package apply
 
 import (
 	"errors"
+	"fmt"
 	"net/http"
 	"slices"
 	"strings"
 
+	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
 )
 
 // ErrStale says that an object changed since it was read. Reading it again is all that is needed.
@@ -59,12 +63,22 @@ func immutableFields(err error) []string {
 	return slices.Compact(fields)
 }
 
-// isTakenAddress reports whether a Service is refused only for the ports and IPs that its predecessor holds.
-func isTakenAddress(err error) bool {
-	all := causes(err)
-	return len(all) > 0 && !slices.ContainsFunc(all, func(cause metav1.StatusCause) bool {
-		return !strings.HasSuffix(cause.Message, "already allocated")
-	})
+// isOwnAddress reports whether a Service is refused only for ports and IPs that its predecessor holds.
+func isOwnAddress(err error, desired, predecessor *unstructured.Unstructured) bool {
+	all, held := causes(err), addresses(predecessor)
+	return len(all) > 0 &&
+		!slices.ContainsFunc(all, func(cause metav1.StatusCause) bool { return !strings.HasSuffix(cause.Message, "already allocated") }) &&
+		!slices.ContainsFunc(addresses(desired), func(address string) bool { return !slices.Contains(held, address) })
+}
+
+func addresses(object *unstructured.Unstructured) []string {
+	var service corev1.Service
+	_ = runtime.DefaultUnstructuredConverter.FromUnstructured(object.Object, &service) // the server has read both
+	found := append(service.Spec.ClusterIPs, service.Spec.ClusterIP, fmt.Sprint(service.Spec.HealthCheckNodePort))
+	for _, port := range service.Spec.Ports {
+		found = append(found, fmt.Sprint(port.NodePort))
+	}
+	return slices.DeleteFunc(found, func(address string) bool { return address == "" || address == "0" || address == corev1.ClusterIPNone })
 }
 
 func causes(err error) []metav1.StatusCause {

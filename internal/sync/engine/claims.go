@@ -4,24 +4,14 @@ import (
 	"context"
 	"fmt"
 	"maps"
-	"slices"
 	"sync"
-	"time"
 
 	"k8s.io/apimachinery/pkg/types"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/hawser-cd/hawser/api/v1alpha1"
 	"github.com/hawser-cd/hawser/internal/chain"
 	"github.com/hawser-cd/hawser/internal/fault"
-	"github.com/hawser-cd/hawser/internal/status"
 	"github.com/hawser-cd/hawser/internal/sync/inventory"
-)
-
-const (
-	// settleInterval is how often a prune looks whether the other Renders have seen its commit.
-	settleInterval = 250 * time.Millisecond
-	lagPatience    = 3 * time.Second
 )
 
 // claim is what one Sync wants, as far as its project permits.
@@ -32,6 +22,8 @@ type claim struct {
 	keys   map[inventory.Key]struct{}
 	// namespaces are those that hold one of the keys.
 	namespaces map[string]struct{}
+	// children are the Applications among the keys that automation is to create.
+	children []types.NamespacedName
 }
 
 func newClaim(seen, server string) *claim {
@@ -51,6 +43,25 @@ func (c *claim) wants(server string, key inventory.Key) bool {
 type claims struct {
 	mu     sync.RWMutex
 	bySync map[types.NamespacedName]*claim
+	// held lists the namespaces in which each Sync has objects, wanted or not.
+	held map[types.NamespacedName]holdings
+}
+
+type holdings struct {
+	server     string
+	namespaces map[string]struct{}
+}
+
+// hold reports whether the holdings differ from those before.
+func (c *claims) hold(name types.NamespacedName, now holdings) (changed bool) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.held == nil {
+		c.held = map[types.NamespacedName]holdings{}
+	}
+	changed = !maps.Equal(c.held[name].namespaces, now.namespaces)
+	c.held[name] = now
+	return changed
 }
 
 func (c *claims) get(name types.NamespacedName) *claim {
@@ -72,6 +83,7 @@ func (c *claims) drop(name types.NamespacedName) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	delete(c.bySync, name)
+	delete(c.held, name)
 }
 
 // needer returns a Sync that wants an object, or one inside it. Only the latter may be asker itself.
@@ -80,7 +92,9 @@ func (c *claims) needer(asker types.NamespacedName, server string, key inventory
 	defer c.mu.RUnlock()
 	for other, claimed := range c.bySync {
 		_, occupies := claimed.namespaces[key.Name]
-		occupies = occupies && claimed.server == server && key.GroupKind() == inventory.NamespaceKind
+		_, holds := c.held[other].namespaces[key.Name]
+		occupies = key.GroupKind() == inventory.NamespaceKind &&
+			(occupies && claimed.server == server || holds && other != asker && c.held[other].server == server)
 		wants := other != asker && claimed.wants(server, key)
 		// The least name, so that the message holds still.
 		if (wants || occupies) && (name.Name == "" || other.String() < name.String()) {
@@ -97,8 +111,11 @@ func (p *pass) claim(c *comparison, complete bool) {
 		claimed = p.lastKnownClaim(claimed.seen)
 	}
 	for key, w := range c.byKey {
-		if !w.options.Skip {
-			claimed.add(key)
+		if claimed.namespaces[key.Namespace] = struct{}{}; w.options.Skip {
+			continue
+		}
+		if claimed.add(key); p.isChild(key) && p.automation().on {
+			claimed.children = append(claimed.children, types.NamespacedName{Namespace: key.Namespace, Name: key.Name})
 		}
 	}
 	p.publish(claimed)
@@ -144,6 +161,22 @@ func (p *pass) publish(claimed *claim) {
 	}
 }
 
+// publishHoldings tells the other Syncs in which namespaces this one still has objects.
+func (p *pass) publishHoldings() {
+	now := holdings{namespaces: map[string]struct{}{}}
+	if p.status.Inventory != nil {
+		now.server = p.status.Inventory.Server
+	}
+	for key, entry := range p.inventory {
+		if !entry.Hook {
+			now.namespaces[key.Namespace] = struct{}{}
+		}
+	}
+	if p.claims.hold(p.key, now) {
+		p.Changed(p.key)
+	}
+}
+
 func (p *pass) renderDigest() string {
 	if p.render == nil {
 		return ""
@@ -173,70 +206,4 @@ func (p *pass) refusal(ctx context.Context, s *slot) string {
 		return "" // in any cluster, since it may reach this one under another URL
 	}
 	return fmt.Sprintf("%s belongs to %s, which still wants it; remove it from one of the two", s.key, owner.Sync)
-}
-
-// siblings tells how the other Syncs stand towards our commit. unsettled is set while one has not
-// said what it wants at it. broken names the Renders that failed on it and have not recovered.
-func (p *pass) siblings(ctx context.Context) (broken []string, unsettled, err error) {
-	syncs := &v1alpha1.SyncList{}
-	if err := p.Cache.List(ctx, syncs, client.UnsafeDisableDeepCopy); err != nil {
-		return nil, nil, fmt.Errorf("listing the other Syncs: %w", err)
-	}
-	var behind []string
-	for i := range syncs.Items {
-		other := &syncs.Items[i]
-		name := client.ObjectKeyFromObject(other)
-		if name == p.key || other.DeletionTimestamp != nil {
-			continue
-		}
-		standing, render, err := p.standing(ctx, other)
-		if err != nil {
-			return nil, nil, err
-		}
-		claimed := p.claims.get(name)
-		switch {
-		case standing == chain.Broken:
-			broken = append(broken, client.ObjectKeyFromObject(render).String())
-			p.waiters.add(client.ObjectKeyFromObject(render), p.key)
-		case standing == chain.Behind, claimed == nil, standing == chain.Current && claimed.seen != render.Status.ManifestDigest:
-			behind = append(behind, name.String())
-		}
-	}
-	slices.Sort(broken)
-	if len(behind) > 0 {
-		unsettled = p.awaitSibling(slices.Min(behind))
-	}
-	return slices.Compact(broken), unsettled, nil
-}
-
-// awaitSibling names a laggard only once it has lagged for a while, since each new message is a write.
-func (p *pass) awaitSibling(name string) error {
-	if p.memory.laggard != name {
-		p.memory.laggard, p.memory.laggingSince = name, p.Now()
-	}
-	if p.Now().Sub(p.memory.laggingSince) < lagPatience {
-		p.again(settleInterval)
-		name = "the other Applications"
-	} else {
-		p.again(lagPatience)
-	}
-	return fault.Wait(v1alpha1.ReasonProgressing, "waiting for %s to see this commit", name)
-}
-
-func (p *pass) standing(ctx context.Context, other *v1alpha1.Sync) (chain.Standing, *v1alpha1.Render, error) {
-	render, err := p.chain.Render(ctx, other)
-	if err != nil || render == nil {
-		return chain.Unrelated, nil, err
-	}
-	sources, err := p.chain.Sources(ctx, render)
-	if err != nil {
-		return chain.Unrelated, nil, err
-	}
-	standing := chain.StandingOf(render, sources, p.heads)
-	// A Render that holds a prune goes on holding it over later commits, until it is mended.
-	held := p.status.HeldDeletions
-	if held != nil && slices.Contains(held.BrokenRenders, client.ObjectKeyFromObject(render).String()) && status.Outcome(render) != nil {
-		standing = chain.Broken
-	}
-	return standing, render, nil
 }

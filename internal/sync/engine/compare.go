@@ -176,7 +176,7 @@ func (c *comparison) state(w *wanted, liveDigest string) string {
 
 // subject digests all that a dry run depends on.
 func (c *comparison) subject(w *wanted) string {
-	terms := fmt.Sprint(w.options.Options, c.renewVolatile, w.hookRun)
+	terms := fmt.Sprint(w.options.Options, c.renewVolatile, w.hookRun, w.manifest.Origin)
 	if w.live == nil {
 		return inventory.Digest(w.manifest.Digest, terms)
 	}
@@ -209,7 +209,7 @@ func (p *pass) dryRun(ctx context.Context, c *comparison, w *wanted) error {
 	}
 	w.diff, err = apply.Check(ctx, request)
 	if w.rejection = nil; apply.IsRejection(err) {
-		w.rejection = err
+		w.rejection = c.describe(w, err)
 	} else if err != nil {
 		return c.describe(w, err)
 	}
@@ -273,10 +273,17 @@ func (c *comparison) describe(w *wanted, err error) error {
 			text = redact.New(apply.SecretValues(w.whole)...).Text(text)
 		}
 	}
-	described := fault.Of(err)
-	described.Err = fmt.Errorf("%s: %s", w, text)
-	return described
+	return maskedError{text: fmt.Sprintf("%s: %s", w, text), cause: err}
 }
+
+// maskedError shows only its text, and keeps the cause for its type.
+type maskedError struct {
+	text  string
+	cause error
+}
+
+func (e maskedError) Error() string { return e.text }
+func (e maskedError) Unwrap() error { return e.cause }
 
 func isStale(err error) bool {
 	return errors.Is(err, apply.ErrStale) || apierrors.IsConflict(err)

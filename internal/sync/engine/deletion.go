@@ -76,7 +76,6 @@ func (p *pass) cascade(ctx context.Context) (done bool, err error) {
 			Sync:  &v1alpha1.SyncOperation{Prune: true},
 			Retry: v1alpha1.RetryStrategy{Limit: -1},
 		}, p.deleteHookRecipe(), nil)
-		operation.ObjectsBefore = int32(p.deployedCount())
 		operation.Destination.Server, operation.Destination.Name = p.cluster.Server, ""
 		// What was shown for a prune is not what this deletion will take.
 		p.status.HeldDeletions = nil

@@ -87,6 +87,8 @@ func (e *Engine) Reconcile(ctx context.Context, sync *v1alpha1.Sync, journal Jou
 		}
 		defer leave()
 	}
+	p.publishHoldings()
+	defer p.publishHoldings()
 	var released bool
 	var err error
 	if sync.DeletionTimestamp != nil {

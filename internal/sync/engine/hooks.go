@@ -131,8 +131,13 @@ func (p *pass) observeHook(ctx context.Context, run *v1alpha1.HookRun) error {
 		return err
 	}
 	run.Phase, run.Message = hookOutcome(*run, s.live)
-	if run.Message != "" && p.current != nil {
-		run.Message = p.current.secrets().Text(run.Message)
+	if run.Message != "" {
+		// A Pod's last words may quote a Secret of the operation's own manifests.
+		if set, err := p.Renderer.Manifests(ctx, p.running().Recipe); err == nil {
+			run.Message = secretsIn(set).Text(run.Message)
+		} else {
+			run.Message = "see its status"
+		}
 	}
 	run.Message = status.Cut(p.Redactor.Text(run.Message), maxObjectMessage)
 	return nil
@@ -177,7 +182,7 @@ func (p *pass) tidyHooks(ctx context.Context) error {
 			if p.running() == nil || p.inventory[s.key].UID != "" {
 				delete(p.inventory, s.key)
 			}
-		case s.live.Pinned && !p.isRunningHook(s.live) && !p.sync.Spec.Suspend:
+		case s.live.Pinned && !p.isRunningHook(s.live):
 			finished = append(finished, s)
 		}
 	}

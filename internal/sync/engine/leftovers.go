@@ -59,7 +59,24 @@ func (p *pass) findLeftovers(ctx context.Context, c *comparison) error {
 			c.leftovers = append(c.leftovers, &leftover{slot: s, facts: p.leftoverFacts(c, s)})
 		}
 	}
+	p.noteBaseline(c)
 	return p.judge(ctx, c)
+}
+
+// noteBaseline counts the objects whenever one newly leaves the manifests. The guard goes by that
+// count, which the objects that come in their place cannot dilute.
+func (p *pass) noteBaseline(c *comparison) {
+	if len(c.leftovers) == 0 && c.isCurrent && p.running() == nil {
+		p.status.ObjectsBefore = 0
+	}
+	grew := false
+	for _, l := range c.leftovers {
+		entry := p.inventory[l.key]
+		grew, entry.State = grew || entry.State != "", ""
+	}
+	if grew {
+		p.status.ObjectsBefore = int32(p.deployedCount())
+	}
 }
 
 // recoverMarked adds the objects that carry our mark but are not in the inventory, as after a disaster.
@@ -115,7 +132,7 @@ func (p *pass) spared(object *live.Object) string {
 	}
 	p.waiters.add(needer, p.key)
 	if inside {
-		return "it holds objects that " + needer.String() + " wants"
+		return "it holds objects of " + needer.String()
 	}
 	return needer.String() + " wants it"
 }
@@ -123,13 +140,17 @@ func (p *pass) spared(object *live.Object) string {
 // judge gives a verdict on each leftover whose deletion was asked for, now or when it was shown for approval.
 func (p *pass) judge(ctx context.Context, c *comparison) error {
 	var asked []*leftover
+	var unasked []plan.Leftover
 	for _, l := range c.leftovers {
-		l.judged = !l.facts.Unasked || l.facts.Shown != ""
-		if l.judged && l.live.Terminating {
+		switch l.judged = !l.facts.Unasked || l.facts.Shown != ""; {
+		case l.live.Terminating:
 			// Nothing may wait for an object that waits for this Sync.
 			l.verdict.Keep = p.ownBranch(l.live)
-		} else if l.judged {
+		case l.judged:
 			asked = append(asked, l)
+		default:
+			// It stays, and so must its Namespace.
+			unasked = append(unasked, plan.Leftover{Key: l.key})
 		}
 	}
 	circumstances := p.circumstances(c)
@@ -138,7 +159,7 @@ func (p *pass) judge(ctx context.Context, c *comparison) error {
 		for i, l := range asked {
 			facts[i] = l.facts
 		}
-		for i, verdict := range plan.Judge(facts, circumstances) {
+		for i, verdict := range plan.Judge(append(facts, unasked...), circumstances)[:len(asked)] {
 			asked[i].verdict = verdict
 		}
 		return slices.ContainsFunc(asked, func(l *leftover) bool { return l.verdict.Keep == "" })
@@ -175,8 +196,8 @@ func (p *pass) circumstances(c *comparison) plan.Circumstances {
 		Emptied:  c.automated && c.prune && len(c.objects) == 0 && !p.automation().allowEmpty,
 		Approved: plan.Approved(p.sync.Annotations[v1alpha1.DeletionApprovedAnnotation], p.status.HeldDeletions),
 	}
-	if operation := p.running(); operation != nil && operation.ObjectsBefore > 0 {
-		circumstances.Deployed = min(circumstances.Deployed, int(operation.ObjectsBefore))
+	if before := int(p.status.ObjectsBefore); before > 0 {
+		circumstances.Deployed = min(circumstances.Deployed, before)
 	}
 	if guards := p.policy.Spec.Guards; guards != nil && guards.Prune != nil {
 		circumstances.Guard = *guards.Prune

@@ -59,7 +59,7 @@ func (p *pass) continueOperation(ctx context.Context) error {
 }
 
 func (p *pass) steer(ctx context.Context, operation *v1alpha1.OperationStatus) error {
-	if p.sync.Spec.Terminate == operation.Number {
+	if p.sync.Spec.Terminate == operation.Number && operation.Kind != v1alpha1.OperationDeletion {
 		return p.terminate(ctx, "terminated on request")
 	}
 	if err := p.pause(operation); err != nil {

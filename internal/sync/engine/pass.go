@@ -91,6 +91,8 @@ func (p *pass) converge(ctx context.Context) error {
 	}
 	if p.compareCurrent(ctx); p.current != nil {
 		p.reportOrphans(ctx)
+	} else if !fault.Is(p.unavailable, fault.Waiting) {
+		p.reportHealth(p.inventoryHealth(ctx))
 	}
 	if err := p.continueOperation(ctx); err != nil {
 		return err

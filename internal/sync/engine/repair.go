@@ -18,13 +18,15 @@ const repairBatch = 200
 func (p *pass) startRepair() {
 	repairs := p.recentRepairs()
 	asked := &v1alpha1.SyncOperation{}
+	// After a failed sync, only what a person approved is done.
+	failed := p.status.LastAttempt != nil && p.status.LastAttempt.Failure != ""
 	for _, w := range p.current.objects {
-		if w.differs() && p.automation().on && (p.automation().selfHeal || p.unapplied(w)) {
+		if w.differs() && !failed && p.automation().on && (p.automation().selfHeal || p.unapplied(w)) {
 			p.takeRepair(&repairs, asked, w.key, p.driftCause(w))
 		}
 	}
 	for _, l := range p.current.leftovers {
-		if l.due() && !l.live.Terminating && p.takeRepair(&repairs, asked, l.key, "") {
+		if l.due() && !l.live.Terminating && (!failed || l.verdict.Released) && p.takeRepair(&repairs, asked, l.key, "") {
 			asked.Prune = true
 		}
 	}

@@ -2,6 +2,7 @@ package engine
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"slices"
 
@@ -36,7 +37,7 @@ func (p *pass) tally(c *comparison) tally {
 	for _, w := range c.objects {
 		resource := v1alpha1.ResourceStatus{ObjectReference: w.key.Reference(w.version), Status: v1alpha1.Synced, SyncWave: w.options.Wave}
 		if !w.inSync {
-			resource.Status, resource.Message = v1alpha1.OutOfSync, c.differenceMessage(w)
+			resource.Status, resource.Message = v1alpha1.OutOfSync, differenceMessage(w)
 		}
 		switch {
 		case w.refusal != "":
@@ -96,6 +97,27 @@ func (p *pass) tallyLive(c *comparison, w *wanted, t *tally) *v1alpha1.HealthSta
 	return &v1alpha1.HealthStatus{Status: result.Status, Message: result.Message}
 }
 
+// inventoryHealth is the health of what was last deployed, for when there are no manifests to go
+// by. It quotes no object, since the Secrets to mask are not known either.
+func (p *pass) inventoryHealth(ctx context.Context) health.Result {
+	slots, err := p.storedSlots(ctx, func(_ inventory.Key, entry *inventory.Entry) bool { return !entry.Hook && entry.State != "" })
+	if err != nil || len(slots) == 0 {
+		return health.Result{Status: v1alpha1.HealthUnknown}
+	}
+	worst := health.Result{Status: v1alpha1.HealthHealthy}
+	for _, s := range slots {
+		state := v1alpha1.HealthMissing
+		if s.live != nil {
+			state = s.live.Health.Status
+		}
+		ignored := p.isSelf(s.key) || s.live != nil && s.live.Annotations[v1alpha1.IgnoreHealthcheckAnnotation] == "true"
+		if state != "" && !ignored && health.Worse(state, worst.Status) {
+			worst = health.Result{Status: state, Message: fmt.Sprintf("%s is %s", s.key, state)}
+		}
+	}
+	return worst
+}
+
 // capped returns the resources in order, less the least troubled if there are too many.
 func (p *pass) capped(resources []v1alpha1.ResourceStatus) []v1alpha1.ResourceStatus {
 	byKey := func(a, b v1alpha1.ResourceStatus) int {
@@ -130,12 +152,12 @@ func trouble(resource v1alpha1.ResourceStatus) int {
 	}
 }
 
-func (c *comparison) differenceMessage(w *wanted) string {
+func differenceMessage(w *wanted) string {
 	switch {
 	case w.refusal != "":
 		return w.refusal
 	case w.rejection != nil:
-		return c.describe(w, w.rejection).Error()
+		return w.rejection.Error()
 	case w.live == nil:
 		return ""
 	case w.live.Terminating:
@@ -162,7 +184,7 @@ var holdMessages = map[v1alpha1.HoldReason]string{
 	v1alpha1.HoldEmpty:        "the manifests are empty, and allowEmpty is off",
 	v1alpha1.HoldData:         "data would go with it",
 	v1alpha1.HoldUnproven:     "it carries the owner mark, but this Sync did not apply it",
-	v1alpha1.HoldBrokenRender: "it may have moved to a Render that broke on the same commit",
+	v1alpha1.HoldBrokenRender: "it may have moved to an Application that has not rendered this commit",
 }
 
 func (p *pass) leftoverMessage(l *leftover) string {

@@ -117,7 +117,6 @@ func (r *run) begin(ctx context.Context) error {
 	if err := r.vetRequest(ctx); err != nil {
 		return err
 	}
-	r.operation.ObjectsBefore = cmp.Or(r.operation.ObjectsBefore, int32(r.deployedCount()))
 	if isWhole(r.operation) {
 		r.recordAttempt()
 	}

@@ -109,6 +109,7 @@ func (p *pass) situation(target v1alpha1.SyncAttempt) plan.Situation {
 	for _, l := range p.current.leftovers {
 		if l.due() && !l.live.Terminating {
 			situation.Prunable++
+			situation.Approved = situation.Approved || l.verdict.Released
 		}
 	}
 	return situation

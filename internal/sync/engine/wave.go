@@ -88,7 +88,7 @@ func (r *run) rejections(objects []*wanted) error {
 	var messages []string
 	for _, w := range objects {
 		if w.rejection != nil {
-			message := r.c.describe(w, w.rejection).Error()
+			message := w.rejection.Error()
 			messages = append(messages, message)
 			r.result(w.slot, v1alpha1.ResultSyncFailed, message)
 		}
@@ -189,10 +189,11 @@ func (r *run) write(ctx context.Context, w *wanted) error {
 	if err != nil {
 		// It may have landed all the same.
 		r.memory.retain(func(key inventory.Key) bool { return key != w.key })
+		described := r.c.describe(w, err)
 		if apply.IsRejection(err) {
-			w.rejection = err
+			w.rejection = described
 		}
-		return r.c.describe(w, err)
+		return described
 	}
 	r.observe(w.slot, written)
 	entry := r.inventory[w.key]

@@ -17,6 +17,8 @@ type Situation struct {
 	Wanted, Differing, Unapplied int
 	// Prunable counts the leftovers that may go now.
 	Prunable int
+	// Approved says that a person released some of those.
+	Approved bool
 	// NamespaceStale says that managedNamespaceMetadata changed.
 	NamespaceStale bool
 }
@@ -44,7 +46,7 @@ func Decide(s Situation) Decision {
 			return SyncAll
 		}
 		return Accept
-	case s.Last != nil && s.Last.Failure != "":
+	case s.Last != nil && s.Last.Failure != "" && !s.Approved:
 		// A prune could take what the failed sync was to replace.
 		return Rest
 	case s.Prunable > 0, s.Automated && s.Unapplied > 0, s.Automated && s.SelfHeal && s.Differing > 0:

@@ -105,6 +105,7 @@ func TestDecide(t *testing.T) {
 		"drift with self-heal":         {Situation{Automated: true, SelfHeal: true, Last: &target, Differing: 1}, Repair},
 		"an object was let go":         {Situation{Automated: true, Last: &target, Differing: 1, Unapplied: 1}, Repair},
 		"a failed sync":                {Situation{Automated: true, SelfHeal: true, Last: failed, Differing: 1, Prunable: 1}, Rest},
+		"an approval after a failure":  {Situation{Automated: true, Last: failed, Prunable: 1, Approved: true}, Repair},
 		"a commit after a failure":     {Situation{Automated: true, Last: like(func(a *attempt) { a.Failure, a.Revisions = "no", nil })}, SyncAll},
 		"a commit after a success":     {Situation{Automated: true, Last: like(func(a *attempt) { a.Revisions = nil })}, Rest},
 		"a superseded sync":            {Situation{Automated: true, Last: like(func(a *attempt) { a.Unfinished = true })}, SyncAll},

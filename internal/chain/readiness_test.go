@@ -1,0 +1,52 @@
+package chain
+
+import (
+	"testing"
+
+	"github.com/hawser-cd/hawser/api/v1alpha1"
+	"github.com/hawser-cd/hawser/internal/fault"
+	"github.com/hawser-cd/hawser/internal/status"
+)
+
+func sourceAt(url, branch, commit string, outcome error) *v1alpha1.Source {
+	source := &v1alpha1.Source{}
+	if source.Spec.URL = url; commit != "" {
+		source.Status.Artifact = &v1alpha1.Artifact{Revision: commit, Ref: "refs/heads/" + branch}
+	}
+	status.Summarize(source, "", outcome)
+	return source
+}
+
+func renderAt(commit string, brokenSince ...string) *v1alpha1.Render {
+	render := &v1alpha1.Render{}
+	render.Status.Recipe, render.Status.BrokenSince = &v1alpha1.Recipe{Sources: []v1alpha1.RecipeSource{{Revision: commit}}}, brokenSince
+	if status.Summarize(render, "", nil); len(brokenSince) > 0 {
+		status.Summarize(render, "", fault.Stall("Broken", "no"))
+	}
+	return render
+}
+
+func TestStandingOf(t *testing.T) {
+	const url = "https://git.example.com/shop"
+	heads := HeadsOf([]*v1alpha1.Source{sourceAt(url, "main", "new", nil), sourceAt(url, "stale", "old", fault.Retry("Down", "no"))})
+	for name, test := range map[string]struct {
+		render *v1alpha1.Render
+		source *v1alpha1.Source
+		want   Standing
+	}{
+		"at the commit, by another spelling": {renderAt("new"), sourceAt(url+".git", "main", "new", nil), Current},
+		"its Render is behind":               {renderAt("old"), sourceAt(url, "main", "new", nil), Behind},
+		"its Source is behind":               {renderAt("old"), sourceAt(url, "main", "old", nil), Behind},
+		"its Source has not fetched yet":     {renderAt("old"), sourceAt(url, "", "", fault.Wait("Fetching", "soon")), Behind},
+		"broken by the commit":               {renderAt("old", "new"), sourceAt(url, "main", "new", nil), Broken},
+		"broken before":                      {renderAt("older", "old"), sourceAt(url, "main", "new", nil), Unrelated},
+		"its Source fails":                   {renderAt("old"), sourceAt(url, "main", "old", fault.Stall("Denied", "no")), Unrelated},
+		"another branch":                     {renderAt("old"), sourceAt(url, "next", "old", nil), Unrelated},
+		"a branch that we cannot fetch":      {renderAt("new"), sourceAt(url, "stale", "new", nil), Unrelated},
+		"another repository":                 {renderAt("old"), sourceAt(url+"-2", "main", "old", nil), Unrelated},
+	} {
+		if got := StandingOf(test.render, []*v1alpha1.Source{test.source}, heads); got != test.want {
+			t.Errorf("%s: got standing %d, want %d", name, got, test.want)
+		}
+	}
+}
