@@ -100,10 +100,7 @@ func (p *pass) converge(ctx context.Context) error {
 	if p.running() != nil {
 		return nil
 	}
-	if err := p.startOperation(ctx); err != nil {
-		return err
-	}
-	if p.running() != nil {
+	if p.startOperation(ctx); p.running() != nil {
 		return p.continueOperation(ctx)
 	}
 	return p.tidyHooks(ctx)

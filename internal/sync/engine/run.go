@@ -294,7 +294,7 @@ func (r *run) summary() string {
 		}
 	}
 	for _, l := range r.c.leftovers {
-		if r.covers(l.key) && l.live != nil && !l.live.Terminating && !(l.due() && r.asked.Prune) {
+		if r.covers(l.key) && l.live != nil && !l.live.Terminating && (!l.due() || !r.asked.Prune) {
 			skipped++
 			r.result(l.slot, v1alpha1.ResultPruneSkipped, r.leftoverMessage(l))
 		}

@@ -25,7 +25,7 @@ const (
 )
 
 // startOperation opens the operation that is due, if one is and nothing holds it.
-func (p *pass) startOperation(ctx context.Context) error {
+func (p *pass) startOperation(ctx context.Context) {
 	if request := p.pendingRequest(); request != nil {
 		if p.blocked = p.gate(ctx); p.blocked == nil && (request.Sync == nil || !request.Sync.DryRun) {
 			p.blocked = p.window(true, time.Time{})
@@ -33,10 +33,10 @@ func (p *pass) startOperation(ctx context.Context) error {
 		if p.blocked == nil {
 			p.startManual(ctx, request)
 		}
-		return nil
+		return
 	}
 	if p.current == nil {
-		return nil
+		return
 	}
 	target := p.target(p.current)
 	decision := plan.Decide(p.situation(target))
@@ -45,21 +45,20 @@ func (p *pass) startOperation(ctx context.Context) error {
 			p.status.LastAttempt, p.status.DeployedDigest = &target, target.ManifestDigest
 		}
 		_, p.blocked = p.dependencies(ctx)
-		return nil
+		return
 	}
 	if p.blocked = cmp.Or(p.gate(ctx), p.window(false, time.Time{}), p.sharedResourceHold(ctx, p.current)); p.blocked != nil {
-		return nil
+		return
 	}
 	if decision == plan.Repair {
 		p.startRepair()
-		return nil
+		return
 	}
 	p.open(v1alpha1.OperationAutomated, v1alpha1.Operation{
 		Sync:        &v1alpha1.SyncOperation{Prune: p.automation().prune},
 		InitiatedBy: v1alpha1.OperationInitiator{Automated: true},
 		Retry:       ptr.Deref(p.syncPolicy().Retry, v1alpha1.RetryStrategy{Limit: defaultRetries}),
 	}, p.current.recipe, p.current.set)
-	return nil
 }
 
 func (p *pass) open(kind v1alpha1.OperationKind, asked v1alpha1.Operation, recipe *v1alpha1.Recipe, set *manifest.Set) *v1alpha1.OperationStatus {
