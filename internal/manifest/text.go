@@ -26,18 +26,13 @@ func UTF8(data []byte) []byte {
 // Text returns a text file as UTF8 does, with each line ending in a line feed alone.
 func Text(data []byte) []byte {
 	data = UTF8(data)
-	data = replace(data, "\r\r\n", "\n")
-	data = replace(data, "\r\n", "\n")
-	data = replace(data, "\r", "\n")
 	// Joining files with cat leaves their marks at the start of lines.
-	return replace(data, "\n"+byteOrderMark, "\n")
-}
-
-func replace(data []byte, from, to string) []byte {
-	if !bytes.Contains(data, []byte(from)) {
-		return data
+	for _, ending := range []string{"\r\r\n", "\r\n", "\r", "\n" + byteOrderMark} {
+		if bytes.Contains(data, []byte(ending)) {
+			data = bytes.ReplaceAll(data, []byte(ending), []byte("\n"))
+		}
 	}
-	return bytes.ReplaceAll(data, []byte(from), []byte(to))
+	return data
 }
 
 // wideEncoding tells UTF-16 and UTF-32 by their mark, or by the zero bytes of a first

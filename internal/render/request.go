@@ -11,6 +11,8 @@ import (
 	"slices"
 	"strings"
 
+	sourcev1 "github.com/fluxcd/source-controller/api/v1"
+
 	"github.com/hawser-cd/hawser/api/v1alpha1"
 	"github.com/hawser-cd/hawser/internal/fault"
 	"github.com/hawser-cd/hawser/internal/project"
@@ -18,6 +20,7 @@ import (
 	"github.com/hawser-cd/hawser/internal/render/plugin"
 	"github.com/hawser-cd/hawser/internal/render/sops"
 	"github.com/hawser-cd/hawser/internal/source"
+	"github.com/hawser-cd/hawser/internal/source/signature"
 )
 
 const digestPrefix = "sha256:"
@@ -81,8 +84,12 @@ func (s *Service) permit(ctx context.Context, r request) (access, error) {
 	for i := range r.recipe.Sources {
 		from := &r.recipe.Sources[i]
 		var grant source.Grant
-		if err = cmp.Or(policy.PermitSource(from.RepoURL), policy.PermitRevision(from.Location())); err == nil && from.Flux == nil {
+		switch err = cmp.Or(policy.PermitSource(from.RepoURL), policy.PermitRevision(from.Location())); {
+		case err != nil:
+		case from.Flux == nil:
 			grant, err = s.Sources.Check(ctx, r.sourceRequest(from.Location()))
+		case from.Flux.Kind == sourcev1.GitRepositoryKind:
+			err = signature.PermitUnverified(policy, from.RepoURL)
 		}
 		if err != nil {
 			return access{}, err

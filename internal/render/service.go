@@ -33,7 +33,7 @@ import (
 	"github.com/hawser-cd/hawser/internal/source"
 )
 
-// WorkerArg, as a program's first argument, means that it must call RunWorker.
+// WorkerArg is the first argument of a program that must call RunWorker.
 const WorkerArg = worker.Arg
 
 const (

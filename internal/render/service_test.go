@@ -108,6 +108,14 @@ func TestTheProjectIsCheckedOnEveryRequest(t *testing.T) {
 	f.fails(recipe, "sourceNamespaces")
 }
 
+func TestFluxIsNoWayAroundRequiredSignatures(t *testing.T) {
+	f := newFixture(t)
+	f.setProject("default", `{sourceRepos: ["*"], signatureKeys: [{keyID: 4AEE18F83AFDEB23}]}`)
+	recipe := f.recipe(overlay, "path: prod")
+	recipe.Sources[0].Flux = &v1alpha1.SourceReference{Kind: "GitRepository", Name: "shop"}
+	f.fails(recipe, "requires signatures")
+}
+
 func TestResolveFillsInRevisions(t *testing.T) {
 	f := newFixture(t)
 	recipe := f.recipe(overlay, "path: prod")

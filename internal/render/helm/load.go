@@ -174,7 +174,6 @@ func (l *chartLoader) add(files []*archive.BufferedFile, name string, data []byt
 	}
 	// Helm refuses an archive that just reaches its maximum.
 	archive.MaxDecompressedChartSize = l.limits.UnpackedSize - l.unpacked + 1
-	archive.MaxDecompressedFileSize = l.limits.FileSize
 	contents, err := archive.LoadArchiveFiles(bytes.NewReader(data))
 	if err != nil && strings.Contains(err.Error(), "larger than the maximum size") {
 		return nil, job.Exceeded("the unpacked size in bytes of "+name, l.limits.UnpackedSize, job.UnpackedSizeSetting)

@@ -192,11 +192,11 @@ func (b *build) noteFiles(k *types.Kustomization, folder place) {
 			}
 		}
 	}
-	for _, patch := range slices.Concat(k.Patches, k.PatchesJson6902) {
+	for _, patch := range slices.Concat(k.Patches, k.PatchesJson6902) { //nolint:staticcheck // Deprecated, and still in wide use.
 		note(roleYAML, patch.Path)
 		b.noteInline(patch.Patch)
 	}
-	for _, patch := range k.PatchesStrategicMerge {
+	for _, patch := range k.PatchesStrategicMerge { //nolint:staticcheck // Likewise.
 		note(roleYAML, string(patch))
 		b.noteInline(string(patch))
 	}
