@@ -49,6 +49,13 @@ type AppProjectSpec struct {
 	AllowHelmLookup bool `json:"allowHelmLookup,omitempty"`
 	// guards are further rules for what is deployed and deleted.
 	Guards *ProjectGuards `json:"guards,omitempty"`
+
+	// namespaces are created and kept to the baseline, whatever the other rules say. None is ever deleted.
+	// +listType=map
+	// +listMapKey=name
+	Namespaces []ProjectNamespace `json:"namespaces,omitempty"`
+	// baseline is what each of the namespaces gets.
+	Baseline *Baseline `json:"baseline,omitempty"`
 }
 
 // ClusterResourceRule matches cluster-scoped objects by shell patterns.

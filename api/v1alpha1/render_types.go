@@ -43,14 +43,16 @@ type RenderSource struct {
 }
 
 // RenderSpec says what to render, and for where.
+// +kubebuilder:validation:XValidation:rule="has(self.sources) || has(self.project) && self.project.endsWith(':baseline')",message="sources is required"
 type RenderSpec struct {
 	// project must permit every source. Empty means "default".
 	// +optional
 	Project string `json:"project,omitempty"`
 
 	// sources are rendered in order. Of two objects with one identity, the last wins.
+	// Only the Render of a project's baseline has none.
 	// +kubebuilder:validation:MinItems=1
-	Sources []RenderSource `json:"sources"`
+	Sources []RenderSource `json:"sources,omitempty"`
 
 	// destination gives templates their namespace and the cluster's capabilities.
 	// +optional
@@ -113,6 +115,7 @@ const (
 	InputGit          = "Git"
 	InputChart        = "Chart"
 	InputURL          = "URL"
+	InputBaseline     = "Baseline"
 	InputCapabilities = "Capabilities"
 	InputValues       = "Values"
 	InputLookup       = "Lookup"

@@ -15,6 +15,9 @@ func ShortRevision(revision string) string {
 
 // ShortRevisions names the revisions of a recipe for people.
 func (r *Recipe) ShortRevisions() string {
+	if strings.HasSuffix(r.Project, BaselineSuffix) && len(r.Inputs) > 0 {
+		return ShortRevision(r.Inputs[0].Digest)
+	}
 	revisions := r.Revisions()
 	for i, revision := range revisions {
 		revisions[i] = ShortRevision(revision)

@@ -46,7 +46,6 @@ rules:
   - hawser.dev
   resources:
   - applications
-  - syncs
   verbs:
   - list
   - watch
@@ -71,9 +70,13 @@ rules:
   - hawser.dev
   resources:
   - renders
+  - syncs
   verbs:
+  - create
+  - delete
   - get
   - list
+  - update
   - watch
 - apiGroups:
   - hawser.dev

@@ -7,6 +7,8 @@ import (
 	"github.com/hawser-cd/hawser/api/v1alpha1"
 )
 
+const registeredElsewhere = "that cluster is registered for another project"
+
 // Cluster is a destination cluster by both of its names.
 type Cluster struct {
 	Name, Server string
@@ -93,8 +95,12 @@ func (p *Policy) PermitDestination(c Cluster, namespace string) error {
 func (p *Policy) whyNotDestination(c Cluster, namespace string, anyNamespace bool) string {
 	scoped := c.Project == p.Name
 	switch {
+	case p.isBaseline() && namespace != "":
+		return "a baseline has no destination namespace"
+	case p.isBaseline():
+		return p.baseline.whyNotCluster(c)
 	case !scoped && c.Project != "":
-		return "that cluster is registered for another project"
+		return registeredElsewhere
 	case !scoped && p.Spec.PermitOnlyProjectScopedClusters:
 		return "it sets spec.permitOnlyProjectScopedClusters; name the project in the key project of the cluster's Secret"
 	}

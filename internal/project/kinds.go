@@ -1,6 +1,7 @@
 package project
 
 import (
+	"cmp"
 	"fmt"
 	"path"
 	"slices"
@@ -71,6 +72,12 @@ func shellMatch(pattern, text string) bool {
 // PermitObject checks an object's kind and where it goes. The namespace of a cluster-scoped
 // object is "", whatever its manifest says.
 func (p *Policy) PermitObject(c Cluster, kind schema.GroupKind, namespace, name string) error {
+	if p.isBaseline() {
+		if why := cmp.Or(p.baseline.whyNotCluster(c), p.baseline.whyNotObject(kind, namespace, name)); why != "" {
+			return p.refuse(describe(kind, namespace, name), why)
+		}
+		return nil
+	}
 	if why := p.kindsFor(namespace).whyNot(kind, name); why != "" {
 		return p.refuse(describe(kind, namespace, name), why)
 	}

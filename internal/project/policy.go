@@ -33,6 +33,9 @@ type Policy struct {
 	impersonation    impersonation
 	ignoredOrphans   []orphanRule
 	guards           []guards
+	baseline         *Baseline
+	// provisioner is the policy of the baseline.
+	provisioner *Policy
 }
 
 type matcher func(string) bool
@@ -55,6 +58,8 @@ func Compile(project *v1alpha1.AppProject, globals ...*v1alpha1.AppProject) (*Po
 	if spec.OrphanedResources != nil {
 		policy.ignoredOrphans = each(c.field("orphanedResources.ignore"), spec.OrphanedResources.Ignore, c.orphan)
 	}
+	policy.baseline = c.baseline(project.Name, spec)
+	policy.provisioner = policy.baseline.policy()
 	policy.add(c, spec)
 	for _, global := range globals {
 		c.spec = fmt.Sprintf("global project %s's spec", global.Name)

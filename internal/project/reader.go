@@ -34,7 +34,8 @@ type Reader struct {
 // admits objects of objectNamespace. A project that is being deleted still grants, so that its
 // Applications can clean up. It is the same pointer while nothing that it depends on changes.
 func (r Reader) For(ctx context.Context, objectNamespace, projectName string) (*Policy, error) {
-	key := client.ObjectKey{Namespace: r.Namespace, Name: v1alpha1.ProjectOrDefault(projectName)}
+	owner, isBaseline := BaselineOwner(projectName)
+	key := client.ObjectKey{Namespace: r.Namespace, Name: owner}
 	project := &v1alpha1.AppProject{}
 	err := r.Client.Get(ctx, key, project, client.UnsafeDisableDeepCopy)
 	switch {
@@ -49,6 +50,12 @@ func (r Reader) For(ctx context.Context, objectNamespace, projectName string) (*
 	policy, err := r.Of(ctx, project)
 	if err != nil {
 		return nil, err
+	}
+	if isBaseline && objectNamespace != r.Namespace {
+		return nil, policy.provisioner.refuse("objects in namespace "+objectNamespace, "name the project "+owner)
+	}
+	if isBaseline {
+		return policy.provisioner, nil
 	}
 	if objectNamespace != r.Namespace && !policy.Admits(objectNamespace) {
 		return nil, policy.refuse("objects in namespace "+objectNamespace,

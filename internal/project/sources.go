@@ -34,6 +34,9 @@ func (c *compiler) source(field, pattern string) sourceRule {
 
 // PermitSource checks a repository, chart or file URL against sourceRepos.
 func (p *Policy) PermitSource(url string) error {
+	if p.isBaseline() {
+		return p.refuse("repository "+withoutSecrets(url), "a baseline has no sources; name the project "+p.baseline.owner)
+	}
 	if p.permitsEverySource() {
 		return nil
 	}

@@ -24,7 +24,8 @@ type Affected struct {
 
 // Has reports whether a spec's project field names one of them.
 func (a Affected) Has(project string) bool {
-	return a.all || a.name == v1alpha1.ProjectOrDefault(project)
+	owner, _ := BaselineOwner(project)
+	return a.all || a.name == owner
 }
 
 // AffectedBy returns the projects whose policy depends on an AppProject, a ConfigMap or a Secret.

@@ -156,6 +156,9 @@ type Result struct {
 // Manifests returns the objects of a complete recipe, if its project permits them now. Work that
 // takes long goes on in the background, and the error is then a fault.Wait.
 func (s *Service) Manifests(ctx context.Context, recipe *v1alpha1.Recipe) (*manifest.Set, error) {
+	if isBaseline(recipe) {
+		return s.baselineManifests(ctx, recipe)
+	}
 	request, err := s.newRequest(ctx, recipe)
 	if err != nil {
 		return nil, err
@@ -191,6 +194,9 @@ func (s *Service) Resolve(ctx context.Context, recipe *v1alpha1.Recipe) (*v1alph
 // earlier recipe of that Render. refresh is a pending refresh request, or "". If the error is a
 // fault.Wait for slow work, wake is called when that is done.
 func (s *Service) Current(ctx context.Context, recipe *v1alpha1.Recipe, refresh string, wake func()) (*Result, error) {
+	if isBaseline(recipe) {
+		return s.baseline(ctx, recipe)
+	}
 	request, err := s.newRequest(ctx, recipe)
 	if err != nil {
 		return nil, err

@@ -58,6 +58,110 @@ spec:
               allowHelmLookup:
                 description: allowHelmLookup lets Helm's lookup read within the destinations.
                 type: boolean
+              baseline:
+                description: baseline is what each of the namespaces gets.
+                properties:
+                  annotations:
+                    additionalProperties:
+                      type: string
+                    description: annotations are put on each namespace.
+                    type: object
+                  cluster:
+                    description: cluster is the name of the cluster that holds the
+                      namespaces. It defaults to the manager's own.
+                    type: string
+                  labels:
+                    additionalProperties:
+                      type: string
+                    description: labels are put on each namespace.
+                    type: object
+                  limits:
+                    description: limits are the spec.limits of a LimitRange.
+                    items:
+                      type: object
+                      x-kubernetes-preserve-unknown-fields: true
+                    type: array
+                  networkPolicy:
+                    description: networkPolicy, if present, denies all traffic but
+                      DNS lookups and what it lists.
+                    properties:
+                      egress:
+                        description: egress is the spec.egress of a NetworkPolicy
+                          for all pods.
+                        items:
+                          type: object
+                          x-kubernetes-preserve-unknown-fields: true
+                        type: array
+                      ingress:
+                        description: ingress is the spec.ingress of a NetworkPolicy
+                          for all pods.
+                        items:
+                          type: object
+                          x-kubernetes-preserve-unknown-fields: true
+                        type: array
+                    type: object
+                  podSecurity:
+                    description: podSecurity is the Pod Security level to enforce,
+                      audit and warn of.
+                    enum:
+                    - privileged
+                    - baseline
+                    - restricted
+                    type: string
+                  quota:
+                    description: quota is the spec.hard of a ResourceQuota.
+                    type: object
+                    x-kubernetes-preserve-unknown-fields: true
+                  roleBindings:
+                    description: roleBindings grant ClusterRoles within each namespace.
+                    items:
+                      description: BaselineRoleBinding grants one ClusterRole.
+                      properties:
+                        clusterRole:
+                          description: clusterRole is a name such as "view" or "edit".
+                          minLength: 1
+                          type: string
+                        subjects:
+                          items:
+                            description: |-
+                              Subject contains a reference to the object or user identities a role binding applies to.  This can either hold a direct API object reference,
+                              or a value for non-objects such as user and group names.
+                            properties:
+                              apiGroup:
+                                description: |-
+                                  apiGroup holds the API group of the referenced subject.
+                                  Defaults to "" for ServiceAccount subjects.
+                                  Defaults to "rbac.authorization.k8s.io" for User and Group subjects.
+                                type: string
+                              kind:
+                                description: |-
+                                  kind of object being referenced. Values defined by this API group are "User", "Group", and "ServiceAccount".
+                                  If the Authorizer does not recognized the kind value, the Authorizer should report an error.
+                                type: string
+                              name:
+                                description: name of the object being referenced.
+                                type: string
+                              namespace:
+                                description: |-
+                                  namespace of the referenced object.  If the object kind is non-namespace, such as "User" or "Group", and this value is not empty
+                                  the Authorizer should report an error.
+                                type: string
+                            required:
+                            - kind
+                            - name
+                            type: object
+                            x-kubernetes-map-type: atomic
+                          minItems: 1
+                          type: array
+                      required:
+                      - clusterRole
+                      - subjects
+                      type: object
+                    type: array
+                    x-kubernetes-list-map-keys:
+                    - clusterRole
+                    x-kubernetes-list-type: map
+                type: object
               clusterResourceBlacklist:
                 description: clusterResourceBlacklist lists denied cluster-scoped
                   kinds, and wins over the whitelist.
@@ -238,6 +342,33 @@ spec:
                   - kind
                   type: object
                 type: array
+              namespaces:
+                description: namespaces are created and kept to the baseline, whatever
+                  the other rules say. None is ever deleted.
+                items:
+                  description: ProjectNamespace is a namespace that a project provisions.
+                  properties:
+                    adopt:
+                      description: adopt takes the namespace over if it exists already.
+                        Without it, that is refused.
+                      type: boolean
+                    labels:
+                      additionalProperties:
+                        type: string
+                      description: labels are added to those of the baseline, and
+                        win over them.
+                      type: object
+                    name:
+                      maxLength: 63
+                      pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                      type: string
+                  required:
+                  - name
+                  type: object
+                type: array
+                x-kubernetes-list-map-keys:
+                - name
+                x-kubernetes-list-type: map
               orphanedResources:
                 description: orphanedResources reports objects in the destination
                   namespace that belong to no Application.

@@ -83,8 +83,9 @@ spec:
                 description: project must permit every source. Empty means "default".
                 type: string
               sources:
-                description: sources are rendered in order. Of two objects with one
-                  identity, the last wins.
+                description: |-
+                  sources are rendered in order. Of two objects with one identity, the last wins.
+                  Only the Render of a project's baseline has none.
                 items:
                   description: RenderSource says how to render one source.
                   properties:
@@ -505,9 +506,10 @@ spec:
                   type: object
                 minItems: 1
                 type: array
-            required:
-            - sources
             type: object
+            x-kubernetes-validations:
+            - message: sources is required
+              rule: has(self.sources) || has(self.project) && self.project.endsWith(':baseline')
           status:
             default:
               observedGeneration: -1

@@ -1,5 +1,5 @@
-// Package appproject reports whether each AppProject is valid, keeps one that is in use, and
-// provides the default project.
+// Package appproject reports whether each AppProject is valid, keeps one that is in use,
+// provisions its namespaces, and provides the default project.
 package appproject
 
 import (
@@ -15,6 +15,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/builder"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/event"
+	"sigs.k8s.io/controller-runtime/pkg/handler"
 	"sigs.k8s.io/controller-runtime/pkg/predicate"
 	"sigs.k8s.io/controller-runtime/pkg/source"
 
@@ -60,6 +61,8 @@ func (r *Reconciler) SetupWithManager(manager ctrl.Manager) error {
 	}}
 	controller := r.projects().Watch(ctrl.NewControllerManagedBy(manager), r.affected).
 		For(&v1alpha1.AppProject{}, builder.WithPredicates(edited)).
+		Watches(&v1alpha1.Render{}, handler.EnqueueRequestsFromMapFunc(r.ownerOfLink)).
+		Watches(&v1alpha1.Sync{}, handler.EnqueueRequestsFromMapFunc(r.ownerOfLink)).
 		WatchesRawSource(source.Func(func(_ context.Context, q queue) error {
 			q.Add(ctrl.Request{NamespacedName: r.key(v1alpha1.DefaultProject)})
 			return nil
@@ -75,15 +78,13 @@ func (r *Reconciler) SetupWithManager(manager ctrl.Manager) error {
 	return controller.Complete(r)
 }
 
-// Reconcile brings one project's finalizer and conditions up to date.
+// Reconcile brings one project's finalizer, baseline and status up to date.
 func (r *Reconciler) Reconcile(ctx context.Context, request ctrl.Request) (ctrl.Result, error) {
 	object := &v1alpha1.AppProject{}
-	err := r.Status.Get(ctx, request.NamespacedName, object)
-	if apierrors.IsNotFound(err) && request.NamespacedName == r.key(v1alpha1.DefaultProject) {
-		return status.Result(r.createDefault(ctx))
-	}
-	if err != nil {
-		return ctrl.Result{}, client.IgnoreNotFound(err)
+	if err := r.Status.Get(ctx, request.NamespacedName, object); apierrors.IsNotFound(err) {
+		return status.Result(r.absent(ctx, request.NamespacedName))
+	} else if err != nil {
+		return ctrl.Result{}, err
 	}
 
 	policy, outcome := r.compile(ctx, object)
@@ -95,25 +96,49 @@ func (r *Reconciler) Reconcile(ctx context.Context, request ctrl.Request) (ctrl.
 	if deleting && len(object.Finalizers) == 0 {
 		return ctrl.Result{}, nil
 	}
+	if policy != nil {
+		outcome = r.provision(ctx, policy)
+	}
+	if apierrors.IsConflict(outcome) || apierrors.IsAlreadyExists(outcome) {
+		return status.Result(outcome)
+	}
 	if deleting && len(users) > 0 {
 		outcome = fault.Wait(v1alpha1.ReasonDeleting, "it is deleted once nothing uses it; delete these or move them to another project: %s",
 			status.List(users, 10, ", ")).Again(uninstallPoll)
 	}
+	return r.report(ctx, object, policy, outcome)
+}
 
+// report writes the status, and comes back at the next edge of a window.
+func (r *Reconciler) report(ctx context.Context, object *v1alpha1.AppProject, policy *project.Policy, outcome error) (ctrl.Result, error) {
 	before := object.DeepCopy()
+	success := "the project is valid"
 	var unsupported []string
 	var edge time.Time
-	object.Status.OpenWindows = nil
-	if policy != nil {
-		object.Status.OpenWindows, edge = policy.OpenWindows(time.Now())
+	if object.Status.OpenWindows = nil; policy != nil {
 		unsupported = policy.Unsupported()
+		object.Status.OpenWindows, edge = policy.OpenWindows(time.Now())
+	}
+	if len(object.Spec.Namespaces) > 0 {
+		success += ", and its namespaces are provisioned"
 	}
 	status.FlagUnsupported(object, unsupported)
-	next, err := r.Status.Finish(ctx, before, object, "the project is valid", outcome)
+	next, err := r.Status.Finish(ctx, before, object, success, outcome)
 	if wait := min(max(time.Until(edge), time.Millisecond), clockPoll); err == nil && !edge.IsZero() && (next.IsZero() || wait < next.RequeueAfter) {
 		next.RequeueAfter = wait
 	}
 	return next, err
+}
+
+// absent cleans up after a project that is gone, or makes the default one.
+func (r *Reconciler) absent(ctx context.Context, key client.ObjectKey) error {
+	if key.Namespace != r.Namespace {
+		return nil
+	}
+	if err := r.retire(ctx, key.Name); err != nil || key.Name != v1alpha1.DefaultProject {
+		return err
+	}
+	return r.createDefault(ctx)
 }
 
 func (r *Reconciler) key(name string) client.ObjectKey {

@@ -107,7 +107,7 @@ var _ = Describe("An AppProject", func() {
 
 		patch(ctx, object, `{"spec": {"sourceRepos": ["*"], "roles": [{"name": "ci"}]}}`)
 		Eventually(current(ctx, object)).Should(And(
-			haveCondition(v1alpha1.ConditionReady, v1alpha1.ReasonSucceeded, "nothing is written"),
+			beReady,
 			haveCondition(v1alpha1.ConditionUnsupported, v1alpha1.ReasonUnsupported, "spec.roles")))
 
 		patch(ctx, object, `{"spec": {"roles": null}}`)

@@ -94,10 +94,14 @@ func (r *Reconciler) users(ctx context.Context, object *v1alpha1.AppProject, pol
 }
 
 func projectOf(user client.Object) string {
-	if application, ok := user.(*v1alpha1.Application); ok {
-		return v1alpha1.ProjectOrDefault(application.Spec.Project)
+	switch user := user.(type) {
+	case *v1alpha1.Application:
+		return v1alpha1.ProjectOrDefault(user.Spec.Project)
+	case *v1alpha1.Render:
+		return v1alpha1.ProjectOrDefault(user.Spec.Project)
+	default:
+		return v1alpha1.ProjectOrDefault(user.(*v1alpha1.Sync).Spec.Project)
 	}
-	return v1alpha1.ProjectOrDefault(user.(*v1alpha1.Sync).Spec.Project)
 }
 
 // userEvents wakes a project that gains or loses a user: at once if it is not held.

@@ -76,5 +76,5 @@ func (a attempt) summary() string {
 	if count == 1 {
 		noun = "object"
 	}
-	return fmt.Sprintf("Rendered %d %s at %s", count, noun, a.recipe.ShortRevisions())
+	return fmt.Sprintf("Rendered %d %s at %s", count, noun, a.result.Recipe.ShortRevisions())
 }
