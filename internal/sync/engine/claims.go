@@ -186,10 +186,16 @@ func (p *pass) renderDigest() string {
 
 // refusal says why a live object may not be taken from its owner, or is empty if it may.
 func (p *pass) refusal(ctx context.Context, s *slot) string {
-	if s.live == nil || s.live.Owner == (inventory.Owner{}) || p.owns(s) {
+	if s.live == nil || p.owns(s) {
 		return ""
 	}
+	if err := p.policy.PermitAdoption(s.key.GroupKind(), s.key.Name); err != nil {
+		return err.Error()
+	}
 	owner := s.live.Owner
+	if owner == (inventory.Owner{}) {
+		return ""
+	}
 	if owner.Installation != p.owner.Installation {
 		if entry := p.inventory[s.key]; owner.Sync == p.key && entry != nil && entry.UID != "" && entry.Is(s.live.UID) {
 			return "" // the installation was renamed

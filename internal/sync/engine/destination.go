@@ -12,6 +12,7 @@ import (
 	"github.com/hawser-cd/hawser/internal/cluster"
 	"github.com/hawser-cd/hawser/internal/fault"
 	"github.com/hawser-cd/hawser/internal/health"
+	"github.com/hawser-cd/hawser/internal/project"
 	"github.com/hawser-cd/hawser/internal/status"
 	"github.com/hawser-cd/hawser/internal/sync/inventory"
 )
@@ -49,16 +50,17 @@ func (s *seats) take(server string) (leave func()) {
 // or its destination has moved, and else where the spec says.
 func (p *pass) findCluster(ctx context.Context) (*cluster.Cluster, error) {
 	stored := p.status.Inventory
-	wanted, err := p.Clusters.Get(ctx, p.sync.Spec.Project, p.sync.Spec.Destination)
+	owner, _ := project.BaselineOwner(p.sync.Spec.Project)
+	wanted, err := p.Clusters.Get(ctx, owner, p.sync.Spec.Destination)
 	deleting := p.sync.DeletionTimestamp != nil
 	if stored == nil || len(p.inventory) == 0 || err == nil && wanted.Server == stored.Server || err != nil && !deleting {
 		return wanted, err
 	}
 	p.leaving = !deleting
 	// By name first, since two registrations of one server have different credentials.
-	old, err := p.Clusters.Get(ctx, p.sync.Spec.Project, v1alpha1.ApplicationDestination{Name: stored.Name})
+	old, err := p.Clusters.Get(ctx, owner, v1alpha1.ApplicationDestination{Name: stored.Name})
 	if err != nil || old.Server != stored.Server {
-		return p.Clusters.Get(ctx, p.sync.Spec.Project, v1alpha1.ApplicationDestination{Server: stored.Server})
+		return p.Clusters.Get(ctx, owner, v1alpha1.ApplicationDestination{Server: stored.Server})
 	}
 	return old, nil
 }

@@ -142,7 +142,7 @@ func (p *pass) admit(ctx context.Context) (err error) {
 	if p.policy, err = p.Projects.For(ctx, p.sync.Namespace, spec.Project); err != nil {
 		return err
 	}
-	if err := p.permitDestination(p.policy, spec.Destination.Namespace); err != nil {
+	if err := cmp.Or(p.policy.PermitSync(p.sync), p.permitDestination(p.policy, spec.Destination.Namespace)); err != nil {
 		return err
 	}
 	username, err := p.policy.ServiceAccount(p.cluster.Identity(), spec.Destination.Namespace, p.sync.Namespace)
