@@ -31,6 +31,14 @@ type segment struct {
 	folders bool
 }
 
+func (s segment) takes(entry job.Entry) bool {
+	if s.folders {
+		// "**" follows no links, which may loop.
+		return entry.Kind == job.Folder
+	}
+	return s.match(entry.Name)
+}
+
 func (d discovery) compile() ([]segment, error) {
 	var segments []segment
 	for text := range strings.SplitSeq(path.Clean(strings.TrimLeft(d.Pattern, "/")), "/") {
@@ -83,11 +91,11 @@ func exists(tree job.Tree, at string, segments []segment) (bool, error) {
 		rest = segments
 	}
 	for _, entry := range answer.Entries {
-		// "**" follows no links, which may loop.
-		if first.folders && entry.Kind == job.Folder || !first.folders && first.match(entry.Name) {
-			if found, err := exists(tree, path.Join(at, entry.Name), rest); found || err != nil {
-				return found, err
-			}
+		if !first.takes(entry) {
+			continue
+		}
+		if found, err := exists(tree, path.Join(at, entry.Name), rest); found || err != nil {
+			return found, err
 		}
 	}
 	return false, nil

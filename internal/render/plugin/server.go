@@ -19,7 +19,7 @@ import (
 	"time"
 )
 
-// ServerArg, as a program's first argument, means that it must call RunServer with the rest.
+// ServerArg as a program's first argument means that it must call RunServer with the rest.
 const ServerArg = "plugin-server"
 
 const (
