@@ -7,7 +7,6 @@ import (
 	"slices"
 	"time"
 
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/hawser-cd/hawser/api/v1alpha1"
@@ -16,7 +15,6 @@ import (
 	"github.com/hawser-cd/hawser/internal/status"
 	"github.com/hawser-cd/hawser/internal/sync/apply"
 	"github.com/hawser-cd/hawser/internal/sync/inventory"
-	"github.com/hawser-cd/hawser/internal/sync/option"
 )
 
 // crdInterval is how long the server is given to serve what a CRD has just defined.
@@ -224,65 +222,6 @@ func (r *run) confirmUnchanged(ctx context.Context, w *wanted) error {
 		return apply.ErrStale
 	}
 	return nil
-}
-
-// makeRoom deletes the live object if the new one cannot be made from it, and waits until it is gone.
-func (r *run) makeRoom(ctx context.Context, w *wanted) error {
-	if w.live == nil {
-		return nil
-	}
-	recreate, err := r.mustRecreate(ctx, w)
-	if err != nil {
-		return err
-	}
-	if recreate {
-		if err := r.delete(ctx, w.slot, metav1.DeletePropagationBackground); err != nil {
-			return err
-		}
-	}
-	if w.live != nil && w.live.Terminating {
-		// No watch sees an object that we have not labelled.
-		return fault.Wait(v1alpha1.ReasonSyncing, "waiting for the old %s to go; if it stays, look at its finalizers", w.key).Again(time.Second)
-	}
-	return nil
-}
-
-// mustRecreate reports whether the live object goes first, or fails if it would have to and may not.
-func (r *run) mustRecreate(ctx context.Context, w *wanted) (bool, error) {
-	if w.live.Terminating || !w.diff.Recreate && !replacesPredecessor(w) {
-		return false, nil
-	}
-	if theirs, err := option.Read(w.live.Annotations, option.Options{}); !r.owns(w.slot) && (w.hookRun == "" || err != nil || !theirs.IsHook()) {
-		return false, fault.Stall(v1alpha1.ReasonSyncFailed,
-			"%s: the live object would have to be deleted first, but it is neither Hawser's nor a hook; delete it yourself, or change the manifest", w)
-	}
-	obstacle, err := r.obstacle(ctx, w.slot, w.hookRun != "")
-	if err != nil {
-		return false, err
-	}
-	if obstacle == "" && w.hookRun == "" && w.options.Delete != "" {
-		obstacle = "it is protected from deletion"
-	}
-	if obstacle == "" || !w.diff.Recreate {
-		// A hook that must stay is applied in place.
-		return obstacle == "", nil
-	}
-	return false, fault.Stall(v1alpha1.ReasonSyncFailed, "%s: %s cannot change, and the object is not recreated because %s; delete it yourself, or undo the change",
-		w, changedFields(w.diff.Changed), obstacle)
-}
-
-// obstacle says why an object that is still wanted may not be deleted on the way, if it may not.
-func (p *pass) obstacle(ctx context.Context, s *slot, hook bool) (string, error) {
-	if hook && slices.Contains(runsOnce, s.key.GroupKind()) {
-		return "", nil
-	}
-	if own, err := option.Read(s.live.Annotations, option.Options{}); err != nil || own.HelmKeep || own.Delete != "" || own.Prune != "" {
-		return "it is protected from deletion", nil //nolint:nilerr // an annotation that cannot be read may be a protection
-	}
-	if holdsData, err := p.holdsData(ctx, s); err != nil || holdsData || s.key.GroupKind() == inventory.NamespaceKind {
-		return "data would go with it", err
-	}
-	return p.spared(s.live), nil
 }
 
 // rehearse is a whole dry-run operation. It checks all that can be checked without a write.
