@@ -73,6 +73,16 @@ var _ = Describe("A secret stays out of every output", func() {
 		expectNoLeak(canary)
 	})
 
+	It("when it is written in the repository's URL, which is refused", func() {
+		canary, repo := newCanary(), newRepo(files{"db.yaml": configMap("db", "1")})
+		app := planApp(repo).Create(func(a *v1alpha1.Application) {
+			a.Spec.Source.RepoURL = strings.Replace(repo.URL(), "://", "://deploy:"+canary+"@", 1)
+		})
+		app.Await(BeFailing(v1alpha1.ReasonInvalidSpec, "repository Secret"))
+		Expect(kubectl("get", "hawser", "--all-namespaces", "--output=wide")).NotTo(ContainSubstring(canary))
+		expectNoLeak(canary)
+	})
+
 	It("when it is in a Secret that is deployed and drifts", func() {
 		wanted, edited := newCanary(), newCanary()
 		app := deployApp(secret("stringData: {key: "+wanted+"}"), withoutSelfHeal)
