@@ -91,8 +91,8 @@ var _ = Describe("The install", func() {
 		samples := strings.ReplaceAll(build("config/samples"), harness.ExampleURL, newRepo(must(harness.ExampleFiles())).URL())
 		must(fresh.Kubectl(ctx, samples, "apply", "--filename", "-"))
 		must(fresh.Kubectl(ctx, samples, "wait", "--for=condition=Ready", "--timeout=1m", "--filename", "-"))
-		Expect(fresh.Kubectl(ctx, "", "get", "deployments", "--all-namespaces")).To(And(
-			MatchRegexp(`sample-application +guestbook +2/2`), MatchRegexp(`sample-chain +guestbook +1/1`)))
+		samplesRunning := And(MatchRegexp(`sample-application +guestbook +2/2`), MatchRegexp(`sample-chain +guestbook +1/1`))
+		Expect(fresh.Kubectl(ctx, "", "get", "deployments", "--all-namespaces")).To(samplesRunning)
 
 		By("serving metrics only to a reader")
 		metrics := "https://" + leader.Addresses().Metrics + "/metrics"
@@ -101,6 +101,10 @@ var _ = Describe("The install", func() {
 		Expect(statusOf(trusting, http.MethodGet, metrics, "")).To(Equal(http.StatusUnauthorized))
 		must(fresh.Kubectl(ctx, "", "create", "clusterrolebinding", "scraper", "--clusterrole=hawser-metrics-reader", "--serviceaccount=default:scraper"))
 		Expect(statusOf(trusting, http.MethodGet, metrics, "", bearer)).To(Equal(http.StatusOK))
+
+		By("leaving every workload running when the CRDs are deleted")
+		must(fresh.Kubectl(ctx, "", "delete", "--kustomize", harness.Root("config", "crd"), "--timeout=1m"))
+		Expect(fresh.Kubectl(ctx, "", "get", "deployments", "--all-namespaces")).To(samplesRunning)
 
 		By("handing back the Lease on SIGTERM")
 		Expect(leader.Stop()).To(Succeed())
