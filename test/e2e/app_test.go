@@ -1,14 +1,17 @@
 package e2e
 
 import (
+	"context"
 	"encoding/json"
 	"fmt"
+	"time"
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 	"github.com/onsi/gomega/types"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/util/retry"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/yaml"
@@ -108,10 +111,21 @@ func (a *testApp) Create(options ...option) *testApp {
 	return a
 }
 
-// discard removes the links by force, so that no retry of this spec's shows in the next one's counts.
+// discard orphans the objects and removes the links, by force if they are stuck, so that no write
+// for this spec shows in the next one's counts.
 func (a *testApp) discard() {
 	if CurrentSpecReport().Failed() {
 		GinkgoWriter.Printf("--- Application %s\n%s", a.Name, must(yaml.Marshal(a.Get())))
+	}
+	if application := a.Get(); application != nil && application.DeletionTimestamp == nil {
+		link := a.Link("Application")
+		orphan := mergePatch("metadata: {finalizers: [" + v1alpha1.Finalizer + "]}")
+		Expect(client.IgnoreNotFound(cluster.Client.Patch(ctx, link.stub(), orphan))).To(Succeed())
+		Expect(client.IgnoreNotFound(cluster.Client.Delete(ctx, link.stub()))).To(Succeed())
+		_ = wait.PollUntilContextTimeout(ctx, 20*time.Millisecond, 5*time.Second, false, func(context.Context) (bool, error) {
+			now := link.Get()
+			return now == nil || now.GetUID() != application.UID, nil
+		})
 	}
 	links := []object{a.Link("Application"), a.Link("Sync"), a.Link("Render")}
 	Eventually(func() (left int) {
