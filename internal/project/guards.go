@@ -2,6 +2,7 @@ package project
 
 import (
 	"fmt"
+	"path"
 	"regexp"
 	"slices"
 	"strings"
@@ -17,7 +18,7 @@ var (
 // guards are those of one project. A nil allow list permits everything.
 type guards struct {
 	field                   string
-	pinned                  []sourceRule
+	pinned                  []pinRule
 	registries              []registryRule
 	taints                  []taintRule
 	hosts                   []hostRule
@@ -28,7 +29,7 @@ func (c *compiler) guards(spec *v1alpha1.ProjectGuards) guards {
 	field := c.field("guards")
 	return guards{
 		field:       field,
-		pinned:      each(field+".pinnedRevisions", spec.PinnedRevisions, c.source),
+		pinned:      each(field+".pinnedRevisions", spec.PinnedRevisions, c.pin),
 		registries:  each(field+".imageRegistries", spec.ImageRegistries, c.registry),
 		taints:      each(field+".tolerations", spec.Tolerations, c.taint),
 		hosts:       each(field+".ingressHosts", spec.IngressHosts, c.host),
@@ -40,7 +41,7 @@ func (c *compiler) guards(spec *v1alpha1.ProjectGuards) guards {
 // PermitRevision checks what is asked of a repository against guards.pinnedRevisions.
 func (p *Policy) PermitRevision(location v1alpha1.SourceLocation) error {
 	for i := range p.guards {
-		field := p.guards[i].pins(location.URL)
+		field := p.guards[i].pins(location)
 		if field == "" {
 			continue
 		}
@@ -56,19 +57,43 @@ func (p *Policy) PermitRevision(location v1alpha1.SourceLocation) error {
 	return nil
 }
 
-// pins returns the rule that wants a repository pinned, or "". No spelling of a URL escapes one.
-func (g *guards) pins(url string) string {
+// pinRule matches a host and a path. Another protocol or user is no way past it.
+type pinRule struct {
+	field     string
+	exception bool
+	matches   matcher
+}
+
+func (c *compiler) pin(field, pattern string) pinRule {
+	pattern, exception := strings.CutPrefix(strings.TrimSpace(pattern), "!")
+	if pattern == "*" {
+		pattern = "**"
+	}
+	parsed := splitAddress(pattern).tidy()
+	parsed.scheme, parsed.host = "", strings.ReplaceAll(parsed.host, "**.", "*.")
+	return pinRule{field, exception, c.glob(field, parsed.withoutUser(), '/')}
+}
+
+// pins returns the rule that wants a repository pinned, or "". A URL that cannot be read matches every rule but the exceptions.
+func (g *guards) pins(location v1alpha1.SourceLocation) string {
 	if len(g.pinned) == 0 {
 		return ""
 	}
-	parsed, err := parseAddress(url)
-	withUser, withoutUser := parsed.withUser(), parsed.withoutUser()
+	parsed, err := parseAddress(location.URL)
+	parsed.scheme = ""
+	repository := parsed.withoutUser()
+	// In a registry, any part of the path may be written in the chart's name instead.
+	whole := path.Join(repository, lowerASCII(location.Chart))
 	field := ""
 	for _, rule := range g.pinned {
+		hits := rule.matches(repository)
+		for place := whole; !hits && len(place) > max(len(repository), 1); place = path.Dir(place) {
+			hits = rule.matches(place)
+		}
 		switch {
-		case rule.deny && err == nil && rule.withUser(withUser) && rule.withoutUser(withoutUser):
+		case rule.exception && hits && err == nil:
 			return ""
-		case !rule.deny && field == "" && (err != nil || rule.withUser(withUser) || rule.withoutUser(withoutUser)):
+		case !rule.exception && field == "" && (hits || err != nil):
 			field = rule.field
 		}
 	}

@@ -142,7 +142,7 @@ func TestAPermittedImageNamesThePermittedRegistry(t *testing.T) {
 
 func TestPermitRevision(t *testing.T) {
 	commit, digest := strings.Repeat("a", 40), "sha256:"+strings.Repeat("a", 64)
-	policy := compile(t, `guards: {pinnedRevisions: ["https://out.io/**", "oci://out.io/**", "!https://out.io/ours"]}`)
+	policy := compile(t, `guards: {pinnedRevisions: ["https://out.io/**", "oci://reg.io/team", "!https://out.io/ours"]}`)
 	for _, example := range []struct{ url, chart, revision, refusal string }{
 		{"https://in.io/a", "", "main", ""},
 		{"https://out.io/ours", "", "main", ""},
@@ -152,8 +152,11 @@ func TestPermitRevision(t *testing.T) {
 		{"https://me@OUT.io:443/a.git", "", "v1.0.0", "pinnedRevisions[0]"},
 		{"https://out.io/ours/../a", "", "main", "pinnedRevisions[0]"},
 		{"https://out.io/charts", "web", "1.0.0", "digest"},
-		{"oci://out.io/a", "", digest, ""},
-		{"oci://out.io/a", "", commit, "pinnedRevisions[1]"},
+		{"git@out.io:a.git", "", "main", "pinnedRevisions[0]"},
+		{"oci://reg.io/team", "", digest, ""},
+		{"oci://reg.io/team", "", commit, "pinnedRevisions[1]"},
+		{"reg.io", "team/web", "1.0.0", "pinnedRevisions[1]"},
+		{"reg.io", "other/web", "1.0.0", ""},
 	} {
 		expect(t, example, policy.PermitRevision(v1alpha1.SourceLocation{URL: example.url, Chart: example.chart, Revision: example.revision}), example.refusal)
 	}
