@@ -191,3 +191,14 @@ func TestJsonnet(t *testing.T) {
 	f.fails(f.recipe(content.with(tree{"lib/map.libsonnet": "\nerror 'no'"}), options), "lib/map.libsonnet:2")
 	f.fails(f.recipe(tree{"a.jsonnet": "{a: 1}"}, ""), "the output of a.jsonnet: the object has no apiVersion")
 }
+
+func TestKustomizeDropsNoPartOfAFile(t *testing.T) {
+	f := newFixture(t)
+	listed := func(text string) tree { return tree{"kustomization.yaml": "resources: [a.yaml]", "a.yaml": text} }
+	indented := "  " + strings.ReplaceAll(strings.TrimSpace(configMap("a", "x")), "\n", "\n  ") + "\n"
+	f.fails(f.recipe(listed(indented+configMap("b", "x")), ""), "a.yaml:7: invalid YAML")
+	f.fails(f.recipe(listed(configMap("a", "x")+"...\n"+configMap("b", "x")), ""), "a.yaml:8: invalid YAML")
+
+	const head = `{"apiVersion": "v1", "kind": "ConfigMap", "metadata": `
+	f.equal(names(f.render(listed(head+`{"name": "a"}}`+"\n"+head+`{"name": "b"}}`), "")), "a b")
+}

@@ -162,16 +162,17 @@ func (b *build) admit(at place, data []byte) ([]byte, error) {
 		data = manifest.Text(data)
 	}
 	b.inputs = append(b.inputs, input{name: at.name, role: wanted, data: data})
-	if wanted >= roleYAML && bytes.IndexByte(data, '\\') >= 0 && json.Valid(data) {
-		data, err := fromJSON(at.name, data, b.helm.Job.Limits.YAML)
-		return data, b.fail(err)
+	escapes := bytes.IndexByte(data, '\\') >= 0 && wanted >= roleYAML && json.Valid(data)
+	aliases := bytes.IndexByte(data, '&') >= 0 && bytes.IndexByte(data, '*') >= 0
+	if wanted < roleYAML || wanted == roleYAML && !escapes && !aliases {
+		return data, nil
 	}
-	if wanted >= roleYAML && bytes.IndexByte(data, '&') >= 0 && bytes.IndexByte(data, '*') >= 0 {
-		if _, err := manifest.Documents(at.name, data, b.helm.Job.Limits.YAML); err != nil {
-			return nil, b.fail(err)
-		}
+	// Between two separators Kustomize reads one value, and silently drops whatever follows it.
+	documents, err := manifest.Documents(at.name, data, b.helm.Job.Limits.YAML)
+	if err == nil && (escapes || len(documents) > 1 && bytes.HasPrefix(bytes.TrimSpace(data), []byte("{"))) {
+		data, err = fromJSON(documents)
 	}
-	return data, nil
+	return data, b.fail(err)
 }
 
 type downloader struct{ *build }

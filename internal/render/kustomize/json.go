@@ -1,6 +1,7 @@
 package kustomize
 
 import (
+	"bytes"
 	"encoding/json"
 	"fmt"
 	"regexp"
@@ -20,11 +21,15 @@ func document(value any) ([]byte, error) {
 	return append(encoded, '\n'), err
 }
 
-// fromJSON rewrites a JSON file without the escapes that YAML lacks, such as "\/" and surrogate pairs.
-func fromJSON(file string, data []byte, limits manifest.Limits) ([]byte, error) {
-	documents, err := manifest.Documents(file, data, limits)
-	if err != nil || len(documents) == 0 {
-		return nil, err
+// fromJSON rewrites a JSON file with separators between its values, and without the escapes that
+// YAML lacks, such as "\/" and surrogate pairs.
+func fromJSON(documents []manifest.Document) ([]byte, error) {
+	parts := make([][]byte, len(documents))
+	for i := range documents {
+		var err error
+		if parts[i], err = document(documents[i].Value); err != nil {
+			return nil, err
+		}
 	}
-	return document(documents[0].Value)
+	return bytes.Join(parts, []byte("---\n")), nil
 }
