@@ -19,6 +19,9 @@ const (
 	DepthSetting      = "render.max.depth"
 )
 
+// lfsPointer starts what Git holds in place of a large file. As YAML it is valid, and no manifest.
+const lfsPointer = "version https://git-lfs.github.com/spec/v1\n"
+
 // Limits bound what one file may grow into.
 type Limits struct {
 	// AliasNodes is how many nodes YAML aliases may add.
@@ -61,6 +64,9 @@ func Documents(file string, data []byte, limits Limits) ([]Document, error) {
 func readDocuments(file string, text []byte, limits Limits) ([]Document, *Error) {
 	if !utf8.Valid(text) {
 		return nil, &Error{Line: lineAt(text, firstInvalid(text)), Problem: "the text is not valid UTF-8; save the file as UTF-8"}
+	}
+	if bytes.HasPrefix(text, []byte(lfsPointer)) {
+		return nil, &Error{Line: 1, Problem: `the file is kept in Git LFS; set enableLfs: "true" in the repository's Secret`}
 	}
 	// JSON is nearly a subset of YAML, but tabs, some escapes and streams of values are not.
 	if start := bytes.TrimSpace(text); isJSON(file) || bytes.HasPrefix(start, []byte("{")) {

@@ -112,6 +112,7 @@ func TestFaultsNameFileAndLine(t *testing.T) {
 		{change("name: b", "name: {{ name }}"), "f.yaml:4: invalid YAML: a key is not text"},
 		{change("café", "caf\xe9"), "f.yaml:7: the text is not valid UTF-8"},
 		{configMap("a") + configMap("b"), "f.yaml:10: a second object starts"},
+		{lfsPointer + "oid sha256:1a2b\nsize 12\n", "f.yaml:1: the file is kept in Git LFS"},
 		{first + "spec: {}\n", "f.yaml:10: the object has no apiVersion"},
 		{"apiVersion: v1\nkind: List\nitem: []\n", `f.yaml:1: List: items is missing or is not a list; change the key "item"`},
 		{"apiVersion: v1\nkind: List\nitems: [{apiVersion: v1}]\n", "f.yaml:1: item 1: the object has no kind"},
