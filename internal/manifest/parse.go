@@ -59,6 +59,9 @@ func meantAsManifest(value any) bool {
 		})
 	}
 	fields, _ := value.(map[string]any)
+	if items, ok := fields[keyItems].([]any); ok && meantAsManifest(items) && (fields[keyAPIVersion] != nil || fields[keyKind] != nil) {
+		return true
+	}
 	_, hasVersion := fields[keyAPIVersion]
 	_, hasKind := fields[keyKind]
 	_, hasMetadata := fields[keyMetadata].(map[string]any)
