@@ -90,6 +90,10 @@ func TestReadsStayInTheRepository(t *testing.T) {
 	f.fails(f.recipe(tree{"a.jsonnet": "import 'canary.yaml'"}, "directory: {jsonnet: {libs: ['"+filepath.Dir(relative)+"']}}"), outside)
 	f.fails(f.recipe(tree{"a.yaml": "-> b.yaml", "b.yaml": "-> a.yaml"}, ""), "loop of links")
 	f.fails(f.recipe(tree{"a.yaml": "-> gone.yaml"}, ""), "a.yaml is a link to a file that does not exist")
+	dangling := tree{"a.yaml": configMap("a", "x"), "boards": "-> shared/gone"}
+	f.fails(f.recipe(dangling, "directory: {recurse: true}"), "boards is a link that leads nowhere")
+	f.equal(names(f.render(dangling, "directory: {recurse: true, exclude: 'boards/*'}")), "a")
+	f.equal(names(f.render(dangling, "")), "a")
 }
 
 func TestIndirectSourcesObeyTheProject(t *testing.T) {

@@ -148,8 +148,13 @@ func (w *walk) follow(name string, entry Entry) (Entry, error) {
 		return Entry{}, nil
 	}
 	target, err := w.tree.Stat(entry.Name)
-	if err == nil && target.Kind == Missing && wantFile {
-		err = fmt.Errorf("%s is a link to a file that does not exist", entry.Name)
+	switch {
+	case err != nil || target.Kind != Missing:
+		return target, err
+	case wantFile:
+		return target, fmt.Errorf("%s is a link to a file that does not exist", entry.Name)
+	default:
+		// It may have led to a folder, whose objects would be pruned.
+		return target, fmt.Errorf("%s is a link that leads nowhere; correct it, or remove it", entry.Name)
 	}
-	return target, err
 }
