@@ -143,6 +143,12 @@ func TestPluginDiscovery(t *testing.T) {
 	f.costs(0, "a commit elsewhere, beside plugins with patterns", func() { f.render(base.with(tree{"other/a.pkl": ""}), "path: app") })
 }
 
+func TestABrokenFindCommandIsNotANo(t *testing.T) {
+	f := newFixture(t)
+	f.install("cue", `discover: {find: {command: [sh, -c, "nonesuch a.cue"]}}, `+printing("echo cue"))
+	f.fails(f.recipe(tree{"a.cue": ""}, ""), "discover.find failed (exit status 127)")
+}
+
 func TestPluginGetsAndDependsOnTheSameFiles(t *testing.T) {
 	f := newFixture(t)
 	listing := printing(`cd ..; find . -type f | sort; cat app/link; echo " [${ARGOCD_APP_REVISION:+revision}]"`)

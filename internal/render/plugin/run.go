@@ -26,6 +26,8 @@ const (
 	lastWordsBytes = 1 << 10
 	// pipeDelay is how long a command's children may hold its output open after it has ended.
 	pipeDelay = 2 * time.Second
+	// exitNotRun and above are a shell's codes for a program that it could not run, or that was killed.
+	exitNotRun = 126
 )
 
 // run carries out an order in a folder of its own. An error is the sidecar's, not the commands'.
@@ -104,8 +106,8 @@ func (s *server) commands(ctx context.Context, folder string, wanted order) ([]b
 	spec := &s.config.Spec
 	if wanted.Discover {
 		output, err := s.execute(ctx, "discover.find", spec.Discover.Find.command, folder, wanted)
-		// A command such as grep says no by failing. One that was killed has said nothing.
-		if exit, ok := errors.AsType[*exec.ExitError](err); ok && exit.Exited() {
+		// A command such as grep says no by failing. One that was killed or not run has said nothing.
+		if exit, ok := errors.AsType[*exec.ExitError](err); ok && exit.Exited() && exit.ExitCode() < exitNotRun {
 			return nil, nil
 		}
 		return output, err
