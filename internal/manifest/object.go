@@ -53,6 +53,7 @@ type Set struct {
 	Digest string `json:"digest"`
 	// ExactDigest covers the values of volatile fields too.
 	ExactDigest string `json:"exactDigest"`
-	// Secrets are the decrypted values that the objects may hold anywhere. No message may show them.
+	// Secrets are the values from encrypted files and Secrets that the objects may hold anywhere.
+	// No message may show them.
 	Secrets []string `json:"-"`
 }

@@ -7,6 +7,7 @@ import (
 
 	"github.com/hawser-cd/hawser/api/v1alpha1"
 	"github.com/hawser-cd/hawser/internal/fault"
+	"github.com/hawser-cd/hawser/internal/redact"
 )
 
 func TestANullValueRemovesTheDefault(t *testing.T) {
@@ -176,6 +177,7 @@ func TestValuesFrom(t *testing.T) {
 	first := f.current(recipe)
 	f.equal(f.value(first.Set), "cluster inline x,y=z")
 	f.equal(first.Again > 0, true)
+	f.equal(redact.New(first.Set.Secrets...).Text("invalid value: cluster"), "invalid value: "+redact.Mask)
 
 	f.plant("web", "db", "values.yaml", "a: changed")
 	f.equal(f.value(f.current(recipe).Set), "changed inline x,y=z")

@@ -180,7 +180,7 @@ func (s *session) renderSources(trace *trace) (*cache.Entry, error) {
 		return nil, failure(err)
 	}
 	entry.Set = manifest.NewSet(objects)
-	entry.Set.Secrets = trace.decrypted
+	entry.Set.Secrets = append(trace.secretValues(), trace.decrypted...)
 	entry.Unsupported = append(entry.Unsupported, trace.notActedOn...)
 	entry.Unsupported = slices.Compact(slices.Sorted(slices.Values(entry.Unsupported)))
 	return entry, nil

@@ -172,30 +172,33 @@ func (t *trace) digest() string {
 	return hash(text)
 }
 
-// mask hides the secrets that were read: whole, and each value of one that is YAML.
-func (t *trace) mask(text string) string {
-	redactor := redact.New()
+// secretValues returns the secrets that were read: whole, and each value of one that is YAML.
+func (t *trace) secretValues() []string {
+	var values []string
 	for _, secret := range t.secrets {
-		redactor.Add(string(secret))
+		values = append(values, string(secret))
 		documents, _ := manifest.Documents("", secret, t.config.limits.YAML)
 		for _, document := range documents {
-			addLeaves(redactor, document.Value)
+			values = appendLeaves(values, document.Value)
 		}
 	}
-	return redactor.Text(text)
+	return values
 }
 
-func addLeaves(redactor *redact.Redactor, value any) {
+func (t *trace) mask(text string) string { return redact.New(t.secretValues()...).Text(text) }
+
+func appendLeaves(leaves []string, value any) []string {
 	switch value := value.(type) {
 	case map[string]any:
 		for _, child := range value {
-			addLeaves(redactor, child)
+			leaves = appendLeaves(leaves, child)
 		}
 	case []any:
 		for _, child := range value {
-			addLeaves(redactor, child)
+			leaves = appendLeaves(leaves, child)
 		}
 	default:
-		redactor.Add(fmt.Sprint(value))
+		leaves = append(leaves, fmt.Sprint(value))
 	}
+	return leaves
 }
