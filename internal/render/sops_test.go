@@ -113,6 +113,9 @@ func TestCiphertextIsNeverOutput(t *testing.T) {
 
 	stripped, _, _ := strings.Cut(key.Encrypt("a.yaml", configMap("out", canary), "--encrypted-regex=^data$"), "sops:")
 	f.fails(f.recipe(tree{"a.yaml": stripped}, ""), "a.yaml:1", "still encrypted")
+
+	f.install("cat", "generate: {command: [cat, a.yaml]}")
+	f.equal(names(f.render(tree{"a.yaml": stripped}, "plugin: {name: cat}")), "out")
 }
 
 func TestErrorsMaskDecryptedValues(t *testing.T) {

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/hawser-cd/hawser/api/v1alpha1"
 	"github.com/hawser-cd/hawser/internal/manifest"
 	"github.com/hawser-cd/hawser/internal/redact"
 	"github.com/hawser-cd/hawser/internal/render/job"
@@ -24,12 +25,12 @@ var encodedMarkers = func() (forms [3][]byte) {
 }()
 
 // Run runs a tool in a worker so that it sees each encrypted file in the clear. It masks the
-// decrypted values in an error, and refuses output that is still encrypted.
+// decrypted values in an error, and refuses output that is still encrypted, unless it is a plugin's.
 func Run(host job.Host, tool func(job.Host) (job.Result, error)) (job.Result, error) {
 	files := &decrypter{host: host}
 	result, err := tool(files)
 	// Tools swallow errors, or take them for a missing file.
-	if err = cmp.Or(files.failure, err); err == nil {
+	if err = cmp.Or(files.failure, err); err == nil && result.Type != v1alpha1.ApplicationSourceTypePlugin {
 		err = files.checkOutput(result.Objects)
 	}
 	if err != nil {
