@@ -29,8 +29,9 @@ func (a attempt) waitsFor(reason string) bool {
 func (a attempt) awaitsSource() bool { return a.recipe == nil && fault.Is(a.err, fault.Waiting) }
 
 // onlyRechecks reports slow work on revisions that the status has a verdict on, as after a
-// restart. That is no news, however long it takes.
-func (a attempt) onlyRechecks(object *v1alpha1.Render) bool {
+// restart. That is no news, however long it takes. failedAt holds the revisions of the last
+// failure, if this process saw it.
+func (a attempt) onlyRechecks(object *v1alpha1.Render, failedAt []string) bool {
 	if !a.waitsFor(v1alpha1.ReasonRendering) || a.recipe == nil || a.refresh != "" {
 		return false
 	}
@@ -38,7 +39,10 @@ func (a attempt) onlyRechecks(object *v1alpha1.Render) bool {
 	if outcome == nil {
 		return object.Status.Recipe != nil && equality.Semantic.DeepEqual(object.Status.Recipe.Sources, a.recipe.Sources)
 	}
-	return !fault.Is(outcome, fault.Waiting) && slices.Equal(object.Status.BrokenSince, a.recipe.Revisions())
+	if failedAt == nil {
+		failedAt = object.Status.BrokenSince
+	}
+	return !fault.Is(outcome, fault.Waiting) && slices.Equal(failedAt, a.recipe.Revisions())
 }
 
 // onlyMoves reports a commit that touched none of the inputs.

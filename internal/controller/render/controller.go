@@ -13,6 +13,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/handler"
 
 	"github.com/hawser-cd/hawser/api/v1alpha1"
+	"github.com/hawser-cd/hawser/internal/fault"
 	"github.com/hawser-cd/hawser/internal/project"
 	"github.com/hawser-cd/hawser/internal/redact"
 	"github.com/hawser-cd/hawser/internal/render"
@@ -39,6 +40,8 @@ type Reconciler struct {
 	watchFlux func(kind string) error
 	// deferred holds the Renders that have let the others go first.
 	deferred sync.Map
+	// failed holds the revisions at which each broken Render last failed. Its status has only the first.
+	failed   sync.Map
 	patience status.Patience
 }
 
@@ -54,6 +57,7 @@ func (r *Reconciler) Reconcile(ctx context.Context, request ctrl.Request) (ctrl.
 	if err := r.writer.Get(ctx, request.NamespacedName, before); err != nil {
 		if apierrors.IsNotFound(err) {
 			r.Service.Forget(request.NamespacedName)
+			r.failed.Delete(request.NamespacedName)
 			r.patience.Left(request.NamespacedName, false, 0)
 		}
 		return ctrl.Result{}, client.IgnoreNotFound(err)
@@ -65,7 +69,7 @@ func (r *Reconciler) Reconcile(ctx context.Context, request ctrl.Request) (ctrl.
 	switch left := r.patience.Left(request.NamespacedName, tried.awaitsSource(), sourcePatience); {
 	case left > 0:
 		return ctrl.Result{RequeueAfter: left}, nil
-	case tried.onlyRechecks(before):
+	case tried.onlyRechecks(before, r.failedAt(request.NamespacedName)):
 		return status.Result(tried.err)
 	case tried.onlyMoves(before) && !deferred:
 		r.deferred.Store(request.NamespacedName, true)
@@ -74,11 +78,26 @@ func (r *Reconciler) Reconcile(ctx context.Context, request ctrl.Request) (ctrl.
 
 	object := before.DeepCopy()
 	tried.record(object)
+	r.noteOutcome(request.NamespacedName, tried)
 	next, err := r.writer.Finish(ctx, before, object, tried.summary(), r.Redactor.Error(tried.err))
 	if tried.err == nil && err == nil && next.IsZero() && tried.result.Again > 0 {
 		next = ctrl.Result{RequeueAfter: tried.result.Again, Priority: new(handler.LowPriority)}
 	}
 	return next, err
+}
+
+func (r *Reconciler) noteOutcome(key client.ObjectKey, tried attempt) {
+	if tried.err == nil || tried.recipe == nil {
+		r.failed.Delete(key)
+	} else if !fault.Is(tried.err, fault.Waiting) {
+		r.failed.Store(key, tried.recipe.Revisions())
+	}
+}
+
+func (r *Reconciler) failedAt(key client.ObjectKey) []string {
+	kept, _ := r.failed.Load(key)
+	revisions, _ := kept.([]string)
+	return revisions
 }
 
 func (r *Reconciler) attempt(ctx context.Context, object *v1alpha1.Render) (tried attempt) {

@@ -2,6 +2,8 @@ package render_test
 
 import (
 	"net/http"
+	"net/http/httptest"
+	"sync/atomic"
 	"time"
 
 	. "github.com/onsi/ginkgo/v2"
@@ -134,6 +136,26 @@ var _ = Describe("A Render whose work is slow", func() {
 		Consistently(statusWrites.Load).Should(BeZero())
 		release()
 		Consistently(statusWrites.Load, time.Second).Should(BeZero())
+	})
+
+	It("keeps showing the failure of a second broken commit while it tries again", func() {
+		var requests atomic.Int64
+		failing := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+			requests.Add(1)
+			time.Sleep(20 * time.Millisecond)
+			w.WriteHeader(http.StatusBadGateway)
+		}))
+		DeferCleanup(failing.Close)
+		web := newRender("web", shop)
+		setUp(time.Millisecond)
+		run(manager.Start)
+		for _, file := range []string{"/first.yaml", "/second.yaml"} {
+			push(map[string]string{"web/kustomization.yaml": "resources: ['" + failing.URL + file + "']"})
+			Eventually(web).Should(HaveField("Status.Conditions", ContainElement(HaveField("Message", ContainSubstring(file)))))
+		}
+		written, asked := web().ResourceVersion, requests.Load()
+		Eventually(requests.Load).Should(BeNumerically(">=", asked+2))
+		Expect(web().ResourceVersion).To(Equal(written))
 	})
 })
 
