@@ -29,6 +29,8 @@ func probe(work *job.Job, host job.Host) (job.Result, error) {
 	switch work.Name {
 	case "hang":
 		time.Sleep(time.Hour)
+	case "panic":
+		panic("canary")
 	case "recurse":
 		debug.SetMaxStack(1 << 20)
 		var deeper func(int) int
@@ -95,6 +97,10 @@ func TestAJobThatEndsBadlyCostsOnlyItsWorker(t *testing.T) {
 	_, err := pool.Run(t.Context(), named("recurse"), hostFunc(func(int) error { return nil }))
 	if crash, ok := errors.AsType[*Crash](err); !ok || crash.Unexplained || !strings.Contains(err.Error(), "stack") {
 		t.Errorf("endless recursion gave %v", err)
+	}
+	_, err = pool.Run(t.Context(), named("panic"), hostFunc(func(int) error { return nil }))
+	if crash, ok := errors.AsType[*Crash](err); !ok || crash.Unexplained || strings.Contains(err.Error(), "canary") {
+		t.Errorf("a panic gave %v", err)
 	}
 	_, err = pool.Run(t.Context(), named("hang"), hostFunc(func(pid int) error { return syscall.Kill(pid, syscall.SIGKILL) }))
 	if crash, ok := errors.AsType[*Crash](err); !ok || !crash.Unexplained {

@@ -19,6 +19,8 @@ const lastWordsBytes = 256 << 10
 
 var crashLine = regexp.MustCompile(`(?m)^(fatal error|runtime: goroutine stack exceeds).*$`)
 
+var panicLine = regexp.MustCompile(`(?m)^panic: `)
+
 // errDead says that a worker ended before it took up its job.
 var errDead = errors.New("a rendering worker ended before it began")
 
@@ -129,6 +131,8 @@ func (p *process) causeOfDeath(limits job.Limits, broken error) error {
 		return fmt.Errorf("%w (%s)", errDead, state)
 	case line != "":
 		return &Crash{Err: fmt.Errorf("the rendering tool crashed (%s); look for a template that recurses or grows without end", line)}
+	case p.stderr.find(panicLine) != "":
+		return &Crash{Err: errors.New("the rendering tool panicked; look for a malformed file in the source's latest change")}
 	default:
 		return &Crash{Unexplained: true, Err: fmt.Errorf("the rendering process ended (%s); if it was killed, the manager's container may need more memory", state)}
 	}
