@@ -174,7 +174,11 @@ func findSubmodules(ctx context.Context, repository *git.Repository, commit stri
 	}
 	var found []submodule
 	for _, entry := range listed {
-		if url := urls[entry.Path]; url != "" && isSubmodule(entry) {
+		switch url, declared := urls[entry.Path]; {
+		case !isSubmodule(entry):
+		case !declared:
+			return nil, fault.Stall(v1alpha1.ReasonInvalidArtifact, ".gitmodules has no url for the submodule %s: add its path and url, or remove it", entry.Path)
+		case url != "":
 			found = append(found, submodule{path: entry.Path, url: url, commit: entry.ID})
 		}
 	}

@@ -42,6 +42,24 @@ func TestSubmodules(t *testing.T) {
 	equal(t, "present while turned off", found, false)
 }
 
+func TestASubmoduleIsLeftOutOnlyOnPurpose(t *testing.T) {
+	f := newFixture(t)
+	lib, commit := f.repo("lib", files{"n": "lib"})
+	repo, _ := f.repo("shop", files{"n": "shop"})
+	addSubmodule(repo, lib.URL(), commit)
+	request := at(repo.URL(), "")
+	declare := func(lines string) {
+		must(repo.Apply(gitserver.Change{Files: files{".gitmodules": "[submodule \"lib\"]\n" + lines}, Submodules: files{"vendor/lib": commit}}))
+	}
+	for _, slip := range []string{"path = vendor/lbi\nurl = ../lib.git", "path = vendor/lib\nulr = ../lib.git"} {
+		declare(slip)
+		f.refuses(request, v1alpha1.ReasonInvalidArtifact, "no url for the submodule vendor/lib")
+	}
+	declare("path = vendor/lib\nurl = ../lib.git\nupdate = none")
+	f.serves(request, "n", "shop")
+	equal(t, "requests for the submodule", lib.Counts(), gitserver.Counts{})
+}
+
 func TestSubmodulesObeyTheProject(t *testing.T) {
 	f := newFixture(t)
 	lib, commit := f.repo("lib", files{"n": "lib"})

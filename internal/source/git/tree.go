@@ -72,6 +72,7 @@ func parseEntry(record string) (Entry, error) {
 }
 
 // SubmoduleURLs reads the blob of a .gitmodules file, and maps each path to its URL.
+// A path that is not to be fetched maps to "", and one with no URL is left out.
 func (r *Repository) SubmoduleURLs(ctx context.Context, commit, blob string) (map[string]string, error) {
 	file, err := r.Read(commit, blob)
 	if err != nil {
@@ -92,8 +93,12 @@ func (r *Repository) SubmoduleURLs(ctx context.Context, commit, blob string) (ma
 	urls := map[string]string{}
 	for key, value := range values {
 		section, isPath := strings.CutSuffix(key, ".path")
-		if isPath && strings.HasPrefix(section, "submodule.") && values[section+".update"] != "none" {
-			urls[path.Clean(value)] = values[section+".url"]
+		switch url := values[section+".url"]; {
+		case !isPath || !strings.HasPrefix(section, "submodule."):
+		case values[section+".update"] == "none":
+			urls[path.Clean(value)] = ""
+		case url != "":
+			urls[path.Clean(value)] = url
 		}
 	}
 	return urls, err
