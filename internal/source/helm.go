@@ -10,6 +10,7 @@ import (
 
 	"github.com/hawser-cd/hawser/api/v1alpha1"
 	"github.com/hawser-cd/hawser/internal/fault"
+	"github.com/hawser-cd/hawser/internal/source/address"
 	"github.com/hawser-cd/hawser/internal/source/cache"
 	"github.com/hawser-cd/hawser/internal/source/remote"
 )
@@ -118,6 +119,7 @@ func (c chartFetcher) fetch(ctx context.Context, a *access, entry chartEntry) (s
 	d := download{endpoint: a.endpoint, name: remote.Hash(entry.Version, entry.Created, entry.URLs[0]), digest: entry.digest(), chart: true}
 	switch target.Scheme {
 	case "http", "https":
+		err = c.permitChartURL(ctx, a, target)
 		d.get = func(ctx context.Context, save func(io.Reader) error) error {
 			return a.endpoint.Get(ctx, target.String(), nil, func(response *http.Response) error { return save(response.Body) })
 		}
@@ -130,6 +132,26 @@ func (c chartFetcher) fetch(ctx context.Context, a *access, entry chartEntry) (s
 		return "", err
 	}
 	return c.shelf(a).fetch(ctx, d)
+}
+
+// permitChartURL keeps an index from using a shared login to hand out another repository's chart.
+func (c chartFetcher) permitChartURL(ctx context.Context, a *access, target *url.URL) error {
+	own := a.endpoint.Address
+	if !a.endpoint.Credential.Shared || !own.Serves(target) {
+		return nil
+	}
+	chart, err := address.Parse(target.String())
+	if err != nil {
+		return fault.Stall(v1alpha1.ReasonInvalidArtifact, "index.yaml gives the chart a bad URL: %w", err)
+	}
+	if own.Covers(chart) {
+		return nil
+	}
+	policy, err := c.projects.For(ctx, a.Namespace, a.Project)
+	if err != nil {
+		return err
+	}
+	return policy.PermitSource(chart.String())
 }
 
 // inRegistry gets a chart that an index keeps in a registry. The index chose that place, so no

@@ -268,6 +268,22 @@ func TestPrivateCharts(t *testing.T) {
 	equal(t, "logins that it saw", decoy.logins(), 0)
 }
 
+func TestAnIndexCannotLendOutASharedLogin(t *testing.T) {
+	f := newFixture(t)
+	server := f.chartRepository(canary)
+	f.secret("all", "repo-creds", files{"url": server.URL, "username": "ann", "password": canary})
+	f.project("a", v1alpha1.AppProjectSpec{SourceRepos: []string{server.URL + "/a"}})
+	request := chartAt(server.URL+"/a", "*")
+	server.publish("web.tgz", chartOf("own"))
+	f.serves(request.as("a"), "values.yaml", "own")
+
+	server.publish("../b/web.tgz", chartOf("theirs"))
+	f.refuses(request.as("a"), v1alpha1.ReasonNotPermitted, "/b/web.tgz")
+	equal(t, "requests to the other repository", server.count("/b/"), 0)
+	f.serves(request, "values.yaml", "theirs")
+	f.refuses(request.as("a"), v1alpha1.ReasonNotPermitted)
+}
+
 func TestADamagedArchiveIsFetchedAgain(t *testing.T) {
 	for _, name := range []string{tableFile, blobsFile} {
 		f := newFixture(t)

@@ -34,6 +34,8 @@ type Credential struct {
 	Login
 	// Origin names where the Login came from, for messages.
 	Origin string
+	// Shared says that the Login is a template's, and so opens other repositories too.
+	Shared bool
 
 	Proxy, NoProxy string
 	// Insecure trusts any certificate or host key.
@@ -71,6 +73,7 @@ func FindCredential(secrets []corev1.Secret, target address.Address, project str
 		if err := c.read(secret, target); err != nil {
 			return Credential{}, err
 		}
+		c.Shared = secretType == SecretTypeTemplate && c.Login != (Login{})
 	}
 	if c.Username == "" && target.User != "" && target.Scheme != address.SSH {
 		// Some hosts take a token as the user name, so it may be what grants access.
