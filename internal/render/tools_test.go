@@ -105,6 +105,15 @@ func TestKustomizeReadsFilesAsPeopleSaveThem(t *testing.T) {
 	f.equal(f.value(f.render(tree{"kustomization.yaml": "resources: [a.json]", "a.json": escaped}, "")), "😀/\x7f")
 }
 
+func TestAGeneratorsFileMayBeNamedLikeAKustomization(t *testing.T) {
+	f := newFixture(t)
+	const sample = "resources: [elsewhere.yaml] # a sample\n"
+	f.equal(f.value(f.render(tree{
+		"kustomization.yaml":        "configMapGenerator: [{name: out, files: [value=sample/kustomization.yaml], options: {disableNameSuffixHash: true}}]",
+		"sample/kustomization.yaml": sample,
+	}, "")), sample)
+}
+
 func TestAnImageOverrideActsOnTheBuiltOutput(t *testing.T) {
 	f := newFixture(t)
 	content := tree{

@@ -28,8 +28,10 @@ import (
 type role uint8
 
 const (
+	// roleNone is that of a kustomization, and of a file that a plugin's configuration names.
+	roleNone role = iota
 	// roleData is passed on byte for byte, as into a ConfigMap.
-	roleData role = iota
+	roleData
 	roleSecretData
 	roleEnv
 	roleSecretEnv

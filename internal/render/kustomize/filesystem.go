@@ -92,7 +92,7 @@ func (f fileSystem) ReadFile(absolute string) ([]byte, error) {
 	if err != nil {
 		return nil, f.fail(err)
 	}
-	if asked, ok := f.linked[absolute]; ok && f.roles[absolute] == roleData {
+	if asked, ok := f.linked[absolute]; ok && f.roles[absolute] == roleNone {
 		data, err := f.prepare(asked)
 		return data, f.fail(err)
 	}

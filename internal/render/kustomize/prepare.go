@@ -206,14 +206,22 @@ func (b *build) noteFiles(k *types.Kustomization, folder place) {
 	note(roleYAML, slices.Concat(k.Configurations, k.Crds, []string{k.OpenAPI["path"]})...)
 	for _, generator := range k.ConfigMapGenerator {
 		note(roleEnv, generator.EnvSources...)
+		note(roleData, filePaths(generator.FileSources)...)
 	}
 	for _, generator := range k.SecretGenerator {
 		note(roleSecretEnv, generator.EnvSources...)
 		b.literals = append(b.literals, generator.LiteralSources...)
-		for _, source := range generator.FileSources {
-			note(roleSecretData, source[strings.Index(source, "=")+1:])
-		}
+		note(roleSecretData, filePaths(generator.FileSources)...)
 	}
+}
+
+// filePaths drops the keys from a generator's "[key=]path" entries.
+func filePaths(sources []string) []string {
+	paths := make([]string, len(sources))
+	for i, source := range sources {
+		paths[i] = source[strings.Index(source, "=")+1:]
+	}
+	return paths
 }
 
 func (b *build) noteInline(patch string) {
