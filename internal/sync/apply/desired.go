@@ -7,6 +7,7 @@ import (
 	"regexp"
 	"strings"
 
+	rbacv1 "k8s.io/api/rbac/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
@@ -32,6 +33,10 @@ func Prepare(object *unstructured.Unstructured, key inventory.Key, owner invento
 	if IsSecret(key) {
 		foldStringData(object.Object)
 	}
+	if isAggregatedRole(object, key) {
+		// The cluster fills them in. Applying the customary "rules: []" would take every right away.
+		delete(object.Object, "rules")
+	}
 	marks := [][3]string{{"labels", v1alpha1.ManagedLabel, "true"}, {"annotations", v1alpha1.OwnerAnnotation, owner.Mark(key)}}
 	if hookRun != "" {
 		marks = append(marks, [3]string{"annotations", v1alpha1.HookRunAnnotation, hookRun})
@@ -48,6 +53,10 @@ func Prepare(object *unstructured.Unstructured, key inventory.Key, owner invento
 
 // IsSecret reports whether the object is a Secret.
 func IsSecret(key inventory.Key) bool { return key.Group == "" && key.Kind == "Secret" }
+
+func isAggregatedRole(object *unstructured.Unstructured, key inventory.Key) bool {
+	return key.Group == rbacv1.GroupName && key.Kind == "ClusterRole" && object.Object["aggregationRule"] != nil
+}
 
 // foldStringData moves stringData into data, or the server would never remove a key that left it.
 // What is no string stays, for the server to refuse.
