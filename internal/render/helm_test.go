@@ -167,6 +167,25 @@ func TestGeneratedValuesHoldStill(t *testing.T) {
 	f.equal(f.render(inKustomize, "").Objects[0].Volatile, "[/data/value]")
 }
 
+func TestRandomValuesOutlastARenderThatChangesNothingElse(t *testing.T) {
+	f := newFixture(t)
+	content := chart(`printf "%t %s" (.Capabilities.APIVersions.Has "games.test/v1") (randAlphaNum 16)`)
+	first := f.render(content, "")
+
+	f.destination.capabilities.APIVersions = []string{"tools.test/v1"}
+	f.costs(1, "a new API", func() {
+		again := f.render(content, "")
+		f.equal(f.value(again), f.value(first))
+		f.equal(again.ExactDigest, first.ExactDigest)
+	})
+
+	f.destination.capabilities.APIVersions = []string{"games.test/v1"}
+	changed := f.value(f.render(content, "")).(string)
+	if !strings.HasPrefix(changed, "true ") || strings.HasSuffix(changed, strings.TrimPrefix(f.value(first).(string), "false ")) {
+		t.Errorf("other output must bring other random values: %q, then %q", f.value(first), changed)
+	}
+}
+
 func TestValuesFrom(t *testing.T) {
 	f := newFixture(t)
 	f.plant("web", "db", "values.yaml", "a: cluster\nb: cluster")

@@ -148,10 +148,31 @@ func (s *session) render() (*cache.Entry, *trace, error) {
 	renders.Inc()
 	entry.Key = cache.Key{Plan: s.plan, Inputs: trace.digest()}
 	entry.Steps, entry.Private = slices.Clip(trace.steps), trace.private
+	s.keepVolatile(entry)
 	if err := s.service.cache.Put(entry, s.config.sizes); err != nil {
 		log.FromContext(s.ctx).Error(err, "Could not write a render to the disk cache")
 	}
 	return entry, trace, nil
+}
+
+// keepVolatile gives an entry the random values of an earlier one that differs in nothing else.
+// New ones would start a running sync again, hooks and all, whenever the destination gains a CRD.
+func (s *session) keepVolatile(entry *cache.Entry) {
+	isVolatile := func(object manifest.Object) bool { return len(object.Volatile) > 0 }
+	if entry.Set == nil || s.hardRefresh() || !slices.ContainsFunc(entry.Set.Objects, isVolatile) {
+		return
+	}
+	for _, key := range s.service.cache.Keys(s.plan) {
+		earlier := s.service.cache.Get(key, s.config.sizes)
+		if earlier == nil || earlier.Set == nil || earlier.Set.Digest != entry.Set.Digest || earlier.Private && !entry.Private {
+			continue
+		}
+		for i := range entry.Set.Objects {
+			entry.Set.Objects[i].JSON = earlier.Set.Objects[i].JSON
+		}
+		entry.Set.ExactDigest = earlier.Set.ExactDigest
+		return
+	}
 }
 
 func (s *session) renderSources(trace *trace) (*cache.Entry, error) {
