@@ -83,6 +83,22 @@ spec:
 		Expect(app.Value("out")()).To(And(HaveLen(24), Not(Equal(password))))
 	})
 
+	It("gives all objects the same generated password when an install is rendered again halfway", func() {
+		content := chartPrinting("1")
+		content["templates/pair.yaml"] = "{{ $password := randAlphaNum 24 }}\n" + documents(
+			configMap("early", "{{ $password }}"),
+			deployment("web", "web:1"),
+			configMap("late", "{{ $password }}", "sync-wave=1"))
+		app := planApp(newRepo(content))
+		app.HoldWorkloads(true)
+		app.Create().Await(BeWaiting("Deployment", "to be healthy"))
+
+		restartManager(emptyCache)
+		app.HoldWorkloads(false)
+		app.Await(BeSettled())
+		Expect(app.Value("late")()).To(And(HaveLen(24), Equal(app.Value("early")())))
+	})
+
 	It("joins a chart, values from another repository and the destination, and a remote base", func() {
 		base := newRepo(files{"base/kustomization.yaml": kustomization("a.yaml"), "base/a.yaml": configMap("remote", "one")})
 		team := newRepo(files{"values.yaml": "color: red", "extra/kustomization.yaml": kustomization(fmt.Sprintf("%q", base.URL()+"//base"))})

@@ -51,7 +51,7 @@ type comparison struct {
 	unsettled error
 
 	repeated, excluded []string
-	// renewVolatile says that the manifests changed, so their volatile fields are written anew.
+	// renewVolatile says that the manifests are not deployed yet, so their volatile fields are written anew.
 	renewVolatile bool
 
 	definitions func() []definition
@@ -65,7 +65,7 @@ func (p *pass) compare(ctx context.Context, g goal) (*comparison, error) {
 	}
 	c := &comparison{
 		goal: g, set: set, byKey: make(map[inventory.Key]*wanted, len(set.Objects)),
-		renewVolatile: p.status.DeployedDigest != "" && p.status.DeployedDigest != set.Digest,
+		renewVolatile: p.renewsVolatile(set),
 		definitions:   sync.OnceValue(func() []definition { return definitionsIn(set) }),
 		secrets:       sync.OnceValue(func() *redact.Redactor { return secretsIn(set) }),
 	}
@@ -89,6 +89,15 @@ func (p *pass) compare(ctx context.Context, g goal) (*comparison, error) {
 		p.memory.retain(func(key inventory.Key) bool { return c.byKey[key] != nil && !c.byKey[key].inSync })
 	}
 	return c, nil
+}
+
+// renewsVolatile holds for an unfinished install too, or a second attempt would mix its random
+// values with those of the first. What another tool deployed keeps its values.
+func (p *pass) renewsVolatile(set *manifest.Set) bool {
+	if p.status.DeployedDigest == "" {
+		return p.status.LastAttempt != nil && p.status.LastAttempt.Install
+	}
+	return p.status.DeployedDigest != set.Digest
 }
 
 func comparisonFailure(err error) error {
@@ -171,7 +180,8 @@ func (c *comparison) state(w *wanted, liveDigest string) string {
 
 // subject digests all that a dry run depends on.
 func (c *comparison) subject(w *wanted) string {
-	terms := fmt.Sprint(w.options.Options, c.renewVolatile, w.hookRun, w.manifest.Origin)
+	renews := c.renewVolatile && w.live != nil && len(w.manifest.Volatile) > 0
+	terms := fmt.Sprint(w.options.Options, renews, w.hookRun, w.manifest.Origin)
 	if w.live == nil {
 		return inventory.Digest(w.manifest.Digest, terms)
 	}
