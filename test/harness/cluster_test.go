@@ -9,6 +9,7 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
+	policyv1 "k8s.io/api/policy/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -25,6 +26,11 @@ spec:
   template:
     metadata: {labels: {app: web}}
     spec: {containers: [{name: web, image: web}]}
+---
+apiVersion: policy/v1
+kind: PodDisruptionBudget
+metadata: {name: web}
+spec: {maxUnavailable: 1}
 ---
 apiVersion: v1
 kind: PersistentVolumeClaim
@@ -68,6 +74,8 @@ func TestWorkloadsBecomeReadyAndDeletionsFinish(t *testing.T) {
 
 			g.Expect(standin.Hold(ctx, cluster.Client, namespace, false)).To(Succeed())
 			g.Eventually(get(web)).Should(HaveField("Status.ReadyReplicas", BeEquivalentTo(1)))
+			g.Eventually(get(&policyv1.PodDisruptionBudget{ObjectMeta: metav1.ObjectMeta{Namespace: name, Name: "web"}})).
+				Should(HaveField("Status.Conditions", HaveLen(1)))
 			g.Eventually(get(passes)).Should(HaveField("Status.Succeeded", BeEquivalentTo(1)))
 			g.Expect(standin.FailJob(ctx, cluster.Client, fails)).To(Succeed())
 

@@ -7,6 +7,8 @@ import (
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 	networkingv1 "k8s.io/api/networking/v1"
+	policyv1 "k8s.io/api/policy/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/util/retry"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -18,6 +20,7 @@ const address = "192.0.2.1"
 var kinds = []client.Object{
 	&appsv1.Deployment{}, &appsv1.StatefulSet{}, &appsv1.DaemonSet{}, &appsv1.ReplicaSet{},
 	&batchv1.Job{}, &corev1.Pod{}, &corev1.PersistentVolumeClaim{}, &corev1.Service{}, &networkingv1.Ingress{},
+	&policyv1.PodDisruptionBudget{},
 }
 
 // MarkReady does for one held object what the stand-in would. It needs only the object's name and namespace.
@@ -74,6 +77,11 @@ func setReady(object client.Object) {
 		o.Status = appsv1.ReplicaSetStatus{
 			ObservedGeneration: o.Generation, Replicas: n, FullyLabeledReplicas: n, ReadyReplicas: n, AvailableReplicas: n,
 		}
+	case *policyv1.PodDisruptionBudget:
+		o.Status.ObservedGeneration = o.Generation
+		meta.SetStatusCondition(&o.Status.Conditions, metav1.Condition{
+			Type: policyv1.DisruptionAllowedCondition, Status: metav1.ConditionTrue, Reason: policyv1.SufficientPodsReason,
+		})
 	case *batchv1.Job:
 		completeJob(o)
 	case *corev1.Pod:
