@@ -13,6 +13,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/validation"
+	"k8s.io/client-go/discovery"
 	"k8s.io/client-go/dynamic"
 )
 
@@ -40,6 +41,8 @@ type Capabilities struct {
 	KubeVersion string
 	// APIVersions is sorted, and holds each "group/version" and "group/version/Kind".
 	APIVersions []string
+	// Unanswered is sorted, and holds each "group/version" that is registered but did not list its kinds.
+	Unanswered []string
 }
 
 // Client returns the client for objects of a kind in a namespace.
@@ -90,7 +93,7 @@ func (c *Cluster) MappingInAnyVersion(ctx context.Context, kind schema.GroupVers
 	return Mapping{}, ErrNotServed
 }
 
-// Capabilities returns the cluster's version and APIs, or an error if any group fails to answer.
+// Capabilities returns the cluster's version and APIs.
 func (c *Cluster) Capabilities(_ context.Context) (Capabilities, error) {
 	known := c.apis.whole()
 	known.mu.Lock()
@@ -98,7 +101,7 @@ func (c *Cluster) Capabilities(_ context.Context) (Capabilities, error) {
 	if time.Now().After(known.expires) {
 		known.capabilities, known.err = c.loadCapabilities()
 		known.expires = time.Now().Add(capabilitiesLifetime)
-		if known.err != nil {
+		if known.err != nil || len(known.capabilities.Unanswered) > 0 {
 			known.expires = time.Now().Add(failureLifetime)
 		}
 	}
@@ -128,10 +131,16 @@ func (c *Cluster) loadCapabilities() (Capabilities, error) {
 		return Capabilities{}, fmt.Errorf("reading the version of cluster %s: %w", c.Name, err)
 	}
 	_, lists, err := c.discovery.ServerGroupsAndResources()
-	if err != nil {
+	failed, partial := discovery.GroupDiscoveryFailedErrorGroups(err)
+	if err != nil && !partial {
 		return Capabilities{}, fmt.Errorf("listing the APIs of cluster %s: %w", c.Name, err)
 	}
-	var apis []string
+	var unanswered []string
+	for api := range failed {
+		unanswered = append(unanswered, api.String())
+	}
+	slices.Sort(unanswered)
+	apis := slices.Clone(unanswered)
 	for _, list := range lists {
 		apis = append(apis, list.GroupVersion)
 		for _, mapping := range mappings(list) {
@@ -139,7 +148,7 @@ func (c *Cluster) loadCapabilities() (Capabilities, error) {
 		}
 	}
 	slices.Sort(apis)
-	return Capabilities{KubeVersion: version.GitVersion, APIVersions: slices.Compact(apis)}, nil
+	return Capabilities{KubeVersion: version.GitVersion, APIVersions: slices.Compact(apis), Unanswered: unanswered}, nil
 }
 
 func mappings(list *metav1.APIResourceList) []Mapping {

@@ -73,7 +73,7 @@ func clusterQuery(input v1alpha1.ExternalInput) (job.Query, string) {
 	second, third, _ := strings.Cut(rest, " ")
 	switch input.Kind {
 	case v1alpha1.InputCapabilities:
-		return job.Query{Op: job.OpCapabilities}, "the destination's version or APIs"
+		return job.Query{Op: job.OpCapabilities, Name: job.Partial}, "the destination's version or APIs"
 	case v1alpha1.InputValues:
 		return job.Query{Op: job.OpValues, Name: third, Object: job.ObjectReference{Kind: first, Name: second}},
 			fmt.Sprintf("key %s of %s %s", third, first, second)
@@ -100,6 +100,10 @@ func (s *session) askDestination(query job.Query) (external, error) {
 	switch query.Op {
 	case job.OpCapabilities:
 		capabilities, err := destination.Capabilities(s.ctx)
+		if len(capabilities.Unanswered) > 0 && query.Name != job.Partial {
+			err = fmt.Errorf("the render needs the kinds of %s, which the destination fails to list; mend or delete the APIService",
+				strings.Join(capabilities.Unanswered, ", "))
+		}
 		found.answer.Capabilities = job.Capabilities(capabilities)
 		found.input.Revision = capabilities.KubeVersion
 		found.input.Digest = digestPrefix + hash(appendFields([]byte(capabilities.KubeVersion), capabilities.APIVersions...))

@@ -49,6 +49,33 @@ func TestAChartSeesANewAPI(t *testing.T) {
 	f.equal(f.value(old), false)
 }
 
+func TestABrokenAPIStopsOnlyChartsThatNameItsKinds(t *testing.T) {
+	f := newFixture(t)
+	f.destination.capabilities.APIVersions = []string{"games.test/v1"}
+	f.destination.capabilities.Unanswered = []string{"games.test/v1"}
+	f.equal(f.value(f.render(chart(`.Capabilities.APIVersions.Has "games.test/v1"`), "")), true)
+
+	direct, byValue := chart(`.Capabilities.APIVersions.Has "games.test/v1/Chess"`), chart(".Capabilities.APIVersions.Has .Values.api")
+	parent := chart("1")
+	for name, text := range direct {
+		parent["charts/shop/"+name] = text
+	}
+	for name, recipe := range map[string]*v1alpha1.Recipe{
+		"a template":   f.recipe(direct, ""),
+		"a dependency": f.recipe(parent, ""),
+		"a default":    f.recipe(byValue.with(tree{"values.yaml": "api: games.test/v1/Chess"}), ""),
+		"a value":      f.recipe(byValue, "helm: {values: 'api: games.test/v1/Chess'}"),
+	} {
+		if _, err := f.Current(t.Context(), recipe, "", nil); !fault.Is(err, fault.Transient) || !strings.Contains(err.Error(), "kinds of games.test/v1") {
+			t.Errorf("a kind named in %s gave %v", name, err)
+		}
+	}
+
+	f.destination.capabilities.APIVersions = []string{"games.test/v1", "games.test/v1/Chess"}
+	f.destination.capabilities.Unanswered = nil
+	f.equal(f.value(f.render(direct, "")), true)
+}
+
 func TestValueFiles(t *testing.T) {
 	f := newFixture(t)
 	content := chart(`printf "%v %v" .Values.last .Values.seen`).with(tree{

@@ -6,7 +6,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
 
 	"helm.sh/helm/v4/pkg/chart/common"
@@ -75,7 +74,7 @@ func (r Renderer) template(loaded *chart.Chart, values Values, release Release) 
 	if err := chartutil.ValidateReleaseName(release.Name); err != nil {
 		return nil, fmt.Errorf("the release name %q is not a DNS name of at most 53 characters; set helm.releaseName", release.Name)
 	}
-	capabilities, err := r.capabilities(release)
+	capabilities, err := r.capabilities(loaded, values, release)
 	if err != nil {
 		return nil, err
 	}
@@ -105,28 +104,6 @@ func (r Renderer) template(loaded *chart.Chart, values Values, release Release) 
 		return nil, errors.New(strings.Join(strings.Fields(err.Error()), " "))
 	}
 	return gather(loaded, outputs, release, r.Job.Limits)
-}
-
-func (r Renderer) capabilities(release Release) (*common.Capabilities, error) {
-	version, apis := release.KubeVersion, release.APIVersions
-	if version == "" || len(apis) == 0 {
-		answer, err := r.Host.Ask(job.Query{Op: job.OpCapabilities})
-		if err != nil {
-			return nil, err
-		}
-		version = cmp.Or(version, answer.Capabilities.KubeVersion)
-		if len(apis) == 0 {
-			apis = answer.Capabilities.APIVersions
-		}
-	}
-	parsed, err := common.ParseKubeVersion(version)
-	if err != nil {
-		return nil, fmt.Errorf("kubeVersion: %w", err)
-	}
-	capabilities := common.DefaultCapabilities.Copy()
-	capabilities.KubeVersion = *parsed
-	capabilities.APIVersions = slices.Concat(capabilities.APIVersions, apis)
-	return capabilities, nil
 }
 
 func (r Renderer) lookup(apiVersion, kind, namespace, name string) (map[string]any, error) {

@@ -32,7 +32,7 @@ const (
 	OpFetch
 	// OpDownload gives the Data at the URL in Name.
 	OpDownload
-	// OpCapabilities gives the destination's Capabilities.
+	// OpCapabilities gives the destination's Capabilities. It fails while an API does not answer, unless Name is Partial.
 	OpCapabilities
 	// OpValues gives as Data the key with a Name of an Object in the destination namespace.
 	OpValues
@@ -73,10 +73,15 @@ type Entry struct {
 	Kind Kind
 }
 
+// Partial, as the Name of an OpCapabilities, accepts an answer that lacks the kinds of some APIs.
+const Partial = "partial"
+
 // Capabilities describe the destination to a chart.
 type Capabilities struct {
 	KubeVersion string
 	APIVersions []string
+	// Unanswered holds each "group/version" whose kinds are missing from APIVersions.
+	Unanswered []string
 }
 
 // Answer is the reply to a Query.
