@@ -79,6 +79,8 @@ type SyncStatus struct {
 
 	// inventory holds every object that this Sync applied or is about to.
 	Inventory *Inventory `json:"inventory,omitempty"`
+	// spentLeaveChoice is a value of hawser.dev/leave-cluster that stood while nothing was asked. It decides nothing.
+	SpentLeaveChoice string `json:"spentLeaveChoice,omitempty"`
 	// objectsBefore is the number of objects when one last left the manifests, which the deletion guard counts from.
 	ObjectsBefore int32 `json:"objectsBefore,omitempty"`
 	// heldDeletions is present while deletions wait for approval.
@@ -109,8 +111,10 @@ type Inventory struct {
 	// server is the cluster that holds the objects.
 	Server string `json:"server"`
 	// name is the registration through which they were applied.
-	Name   string           `json:"name,omitempty"`
-	Groups []InventoryGroup `json:"groups,omitempty"`
+	Name string `json:"name,omitempty"`
+	// namespace is the destination's, as the project last permitted it.
+	Namespace string           `json:"namespace,omitempty"`
+	Groups    []InventoryGroup `json:"groups,omitempty"`
 }
 
 // HoldReason says why the deletion of an object needs approval.

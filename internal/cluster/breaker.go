@@ -11,7 +11,9 @@ import (
 	"sync"
 	"time"
 
+	apiversion "k8s.io/apimachinery/pkg/version"
 	"k8s.io/client-go/discovery"
+	"k8s.io/utils/ptr"
 
 	"github.com/hawser-cd/hawser/api/v1alpha1"
 	"github.com/hawser-cd/hawser/internal/fault"
@@ -32,6 +34,8 @@ type breaker struct {
 	prober discovery.ServerVersionInterface
 	// doubt asks for a probe now.
 	doubt chan struct{}
+	// answered is set while a probe is under way.
+	answered chan answer
 
 	mu      sync.Mutex
 	version string
@@ -75,25 +79,26 @@ func (b *breaker) run(ctx context.Context, changed func()) {
 	}
 }
 
+type answer struct {
+	version string
+	err     error
+}
+
 func (b *breaker) probe() (string, error) {
-	type answer struct {
-		version string
-		err     error
+	// An exec plugin that hangs does not heed the client's deadline. Its probe is awaited again, not repeated.
+	if b.answered == nil {
+		answered := make(chan answer, 1)
+		b.answered = answered
+		go func() {
+			info, err := b.prober.ServerVersion()
+			answered <- answer{ptr.Deref(info, apiversion.Info{}).GitVersion, err}
+		}()
 	}
-	// An exec plugin that hangs does not heed the client's deadline.
-	answered := make(chan answer, 1)
-	go func() {
-		info, err := b.prober.ServerVersion()
-		if err != nil {
-			answered <- answer{err: err}
-			return
-		}
-		answered <- answer{version: info.GitVersion}
-	}()
 	got := answer{err: context.DeadlineExceeded}
 	select {
-	case got = <-answered:
-	case <-time.After(probeTimeout):
+	case got = <-b.answered:
+		b.answered = nil
+	case <-time.After(probeTimeout + time.Second):
 	}
 	if got.err == nil {
 		return got.version, nil

@@ -45,9 +45,19 @@ type Capabilities struct {
 	Unanswered []string
 }
 
-// Client returns the client for objects of a kind in a namespace.
-func (c *Cluster) Client(mapping Mapping, namespace string) dynamic.ResourceInterface {
-	return c.Dynamic.Resource(mapping.Resource).Namespace(namespace)
+// Client returns the client for objects of a kind in a namespace, which acts as username if that is set.
+func (c *Cluster) Client(mapping Mapping, namespace, username string) (dynamic.ResourceInterface, error) {
+	if mapping.Namespaced && namespace == "" && len(c.Namespaces) > 0 {
+		namespace = "all namespaces"
+	}
+	if err := c.Reaches(namespace); err != nil {
+		return nil, err
+	}
+	client, err := c.As(username)
+	if err != nil {
+		return nil, err
+	}
+	return client.Resource(mapping.Resource).Namespace(namespace), nil
 }
 
 // Mapping looks up one kind. It asks only for that group and version, so that a broken API

@@ -70,7 +70,10 @@ func choose(secrets []corev1.Secret, project string, destination v1alpha1.Applic
 		return nil, fault.Stall(v1alpha1.ReasonUnknownCluster,
 			"the cluster %q is registered by both Secret %s and Secret %s; give them different names, and choose one in spec.destination.name",
 			server+name, names[0], names[1])
-	case server == v1alpha1.InClusterServer || name == v1alpha1.InClusterName:
+	case name == v1alpha1.InClusterName:
+		// The usual name must not lead past the limits of a Secret that gives another.
+		return choose(secrets, project, v1alpha1.ApplicationDestination{Server: v1alpha1.InClusterServer})
+	case server == v1alpha1.InClusterServer:
 		return nil, nil
 	default:
 		return nil, fault.Stall(v1alpha1.ReasonUnknownCluster,
@@ -199,6 +202,8 @@ func (a *access) restConfig(registration Registration, own *rest.Config, allowed
 		config.Proxy = http.ProxyURL(proxy)
 	}
 	switch {
+	case strings.HasPrefix(registration.Server, "http:") && !a.TLS.Insecure:
+		return nil, errors.New("key server is plain HTTP; use https, or set tlsClientConfig.insecure to send credentials in the clear")
 	case program == nil:
 		return config, nil
 	case registration.Project != "":

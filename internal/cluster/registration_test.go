@@ -61,6 +61,13 @@ func TestChoose(t *testing.T) {
 	}
 }
 
+func TestInClusterHonoursASecretOfAnotherName(t *testing.T) {
+	secrets := []corev1.Secret{secretOf("limited", "name", "prod", "server", v1alpha1.InClusterServer)}
+	if got, err := choose(secrets, "default", v1alpha1.ApplicationDestination{Name: v1alpha1.InClusterName}); got != &secrets[0] {
+		t.Errorf("got %v and %v, want the Secret", got, err)
+	}
+}
+
 func configOf(pairs ...string) (*rest.Config, error) {
 	secret := secretOf("s", append([]string{"server", "https://one.test"}, pairs...)...)
 	registration, credentials, err := parse(&secret)
@@ -73,6 +80,7 @@ func configOf(pairs ...string) (*rest.Config, error) {
 func TestMalformedSecrets(t *testing.T) {
 	for want, pairs := range map[string][]string{
 		"key server":                  {"server", "https://me:canary@one.test"},
+		"plain HTTP":                  {"server", "http://one.test"},
 		"key namespaces":              {"namespaces", "a, B"},
 		"key clusterResources":        {"clusterResources", "maybe"},
 		"no JSON from byte":           {"config", `{"bearerToken": canary}`},

@@ -2,8 +2,10 @@
 package cluster
 
 import (
+	"bytes"
 	"context"
 	"fmt"
+	"maps"
 	"strings"
 	"sync"
 	"time"
@@ -36,10 +38,16 @@ type Registry struct {
 }
 
 type connection struct {
-	// madeFrom changes with the Secret and with the settings that bear on it.
-	madeFrom string
-	cluster  *Cluster
-	err      error
+	// secret and allowed, the setting for exec plugins, are what it was made from.
+	secret  *corev1.Secret
+	allowed string
+	cluster *Cluster
+	err     error
+}
+
+// stands reports whether a Secret still says the same. A new connection lists every watch again.
+func (c connection) stands(secret *corev1.Secret) bool {
+	return c.secret != nil && maps.EqualFunc(c.secret.Data, secret.Data, bytes.Equal) && maps.Equal(c.secret.Labels, secret.Labels)
 }
 
 // NewRegistry returns a Registry whose own cluster is the one in config. It reads cluster
@@ -76,9 +84,9 @@ func (r *Registry) Get(ctx context.Context, project string, destination v1alpha1
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	known := r.connections[secret.Name]
-	if madeFrom := secret.ResourceVersion + "\n" + allowed; known.madeFrom != madeFrom {
+	if known.allowed != allowed || !known.stands(secret) {
 		r.disconnect(secret.Name)
-		known = connection{madeFrom: madeFrom}
+		known = connection{secret: secret.DeepCopy(), allowed: allowed}
 		if known.cluster, err = r.open(secret, strings.Fields(allowed)); err != nil {
 			known.err = fault.Stall(v1alpha1.ReasonInvalidCluster, "cluster Secret %s/%s: %w", secret.Namespace, secret.Name, err)
 		}

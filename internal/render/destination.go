@@ -35,7 +35,7 @@ type Destination interface {
 	Identity() project.Cluster
 	Capabilities(context.Context) (cluster.Capabilities, error)
 	Mapping(context.Context, schema.GroupVersionKind) (cluster.Mapping, error)
-	Client(mapping cluster.Mapping, namespace string) dynamic.ResourceInterface
+	Client(mapping cluster.Mapping, namespace, username string) (dynamic.ResourceInterface, error)
 }
 
 // DestinationsOf returns Options.Destinations for a registry.
@@ -124,6 +124,19 @@ func (s *session) askDestination(query job.Query) (external, error) {
 	return found, err
 }
 
+// client reads with the rights that a sync of the same project would have.
+func (s *session) client(destination Destination, mapping cluster.Mapping, namespace string) (dynamic.ResourceInterface, error) {
+	// The account may be chosen by the destination's namespace, so that must be the tenant's to choose.
+	username, err := s.policy.ServiceAccount(destination.Identity(), s.recipe.Destination.Namespace, s.recipe.Namespace)
+	if err == nil && username != "" {
+		err = s.policy.PermitDestination(destination.Identity(), s.recipe.Destination.Namespace)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return destination.Client(mapping, namespace, username)
+}
+
 func (s *session) readValues(destination Destination, query job.Query, found *external) error {
 	namespace, kind := s.recipe.Destination.Namespace, schema.GroupKind{Kind: query.Object.Kind}
 	if namespace == "" || kind != secretKind && kind != configMapKind {
@@ -136,7 +149,11 @@ func (s *session) readValues(destination Destination, query job.Query, found *ex
 	if err != nil {
 		return err
 	}
-	object, err := destination.Client(mapping, namespace).Get(s.ctx, query.Object.Name, metav1.GetOptions{})
+	client, err := s.client(destination, mapping, namespace)
+	if err != nil {
+		return err
+	}
+	object, err := client.Get(s.ctx, query.Object.Name, metav1.GetOptions{})
 	if err != nil {
 		return ignoreNotFound(err)
 	}
@@ -184,7 +201,11 @@ func (s *session) lookup(destination Destination, wanted job.ObjectReference, fo
 		}
 		return s.policy.PermitObject(destination.Identity(), kind.GroupKind(), namespace, name)
 	}
-	objects, err := s.readObjects(destination.Client(mapping, wanted.Namespace), wanted, mapping.Namespaced, permit)
+	client, err := s.client(destination, mapping, wanted.Namespace)
+	if err != nil {
+		return err
+	}
+	objects, err := s.readObjects(client, wanted, mapping.Namespaced, permit)
 	if err != nil || wanted.Name != "" && len(objects) == 0 {
 		return err
 	}

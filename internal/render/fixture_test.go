@@ -159,8 +159,8 @@ func (d *destination) Mapping(_ context.Context, kind schema.GroupVersionKind) (
 	return cluster.Mapping{Resource: kind.GroupVersion().WithResource(strings.ToLower(kind.Kind) + "s"), Namespaced: kind.Kind != "Namespace"}, nil
 }
 
-func (d *destination) Client(mapping cluster.Mapping, namespace string) dynamic.ResourceInterface {
-	return d.objects.Resource(mapping.Resource).Namespace(namespace)
+func (d *destination) Client(mapping cluster.Mapping, namespace, _ string) (dynamic.ResourceInterface, error) {
+	return d.objects.Resource(mapping.Resource).Namespace(namespace), nil
 }
 
 // fixture is a Service with real workers, between stand-ins for servers and clusters.

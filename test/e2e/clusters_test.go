@@ -207,6 +207,36 @@ echo "{\"apiVersion\": \"client.authentication.k8s.io/v1\", \"kind\": \"ExecCred
 		Entry(nil, "forget", HaveField("Annotations", HaveKey(v1alpha1.OwnerAnnotation))),
 	)
 
+	It("is not emptied by a choice from before, nor for a destination that the project refuses", func() {
+		app := plan(one("1"))
+		name := limited(app).key.Name
+		project := newProject(fmt.Sprintf(`{sourceRepos: ["*"], destinations: [{name: %s, namespace: "*"}]}`, name))
+		app.Create(onCluster(name), inProject(project)).Await(BeSettled())
+		app.Link("Application").Annotate(v1alpha1.LeaveClusterAnnotation, "delete:"+name)
+		app.Refresh()
+		app.Edit(onCluster(v1alpha1.InClusterName))
+		app.Await(BeFailing("DestinationChanged", "remove it first"))
+		app.Link("Application").Annotate(v1alpha1.LeaveClusterAnnotation, "delete:"+door.URL())
+		app.Await(BeFailing("not deleted yet", "in-cluster"))
+		objectOf("AppProject", harness.Namespace, project).Patch(`spec: {destinations: [{name: in-cluster, namespace: "*"}]}`)
+		app.Await(BeFailing("not deleted yet", "ConfigMap"))
+		Expect(inWest(app, "a")()).To(holding("1"))
+	})
+
+	It("is not cleaned up with another registration's credentials", func() {
+		app := plan(one("1"))
+		own := limited(app)
+		app.Create(onCluster(own.key.Name), cascading).Await(BeSettled())
+		registerCluster(door.URL(), bearing(deployer(west, app.Namespace, "other")), "namespaces", app.Namespace)
+		own.Delete()
+		app.Await(BeFailing("UnknownCluster"))
+		app.Link("Application").Delete()
+		app.Await(BeFailing("forget:" + own.key.Name))
+		app.Link("Application").Annotate(v1alpha1.LeaveClusterAnnotation, "forget:"+own.key.Name)
+		Eventually(app.Link("Application").Exists).Should(BeFalse())
+		Expect(inWest(app, "a")()).To(holding("1"))
+	})
+
 	It("is cleaned up by a cascade that comes before that choice", func() {
 		app := plan(one("1"))
 		app.Create(onCluster(limited(app).key.Name), cascading).Await(BeSettled())
@@ -332,6 +362,20 @@ var _ = Describe("A project", func() {
 		app.Push(files{"b.yaml": placedIn("default", configMap("b", "1"))})
 		app.Await(BeFailing("forbidden", "system:serviceaccount:"+app.Namespace+":deployer"))
 		Expect(since().Workloads().Writes()).To(BeEmpty())
+	})
+
+	It("with service accounts reads a chart's values with their rights too", func() {
+		app := planApp(newRepo(files{"Chart.yaml": "{apiVersion: v2, name: c, version: 1.0.0}", "templates/a.yaml": configMap("a", "{{ .Values.v }}")}))
+		create(app.Namespace, configMap("values", "v: 1"))
+		project := newProject(`{sourceRepos: ["*"], destinations: [{server: "*", namespace: "*"}],
+			destinationServiceAccounts: [{server: "*", namespace: "*", defaultServiceAccount: deployer}]}`)
+		app.Create(inProject(project), cascading, withSpec(`source: {helm: {valuesFrom: [{kind: ConfigMap, name: values, valuesKey: value}]}}`))
+		app.Await(BeFailing("valuesFrom", "forbidden"))
+		deployer(cluster, app.Namespace, "deployer")
+		app.Refresh()
+		app.Await(BeSettled())
+		app.Delete()
+		Expect(app.Value("a")()).To(BeNil())
 	})
 
 	It("that asks for it is told of the objects that nobody owns", func() {

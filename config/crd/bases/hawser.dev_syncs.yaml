@@ -1453,6 +1453,10 @@ spec:
                     description: name is the registration through which they were
                       applied.
                     type: string
+                  namespace:
+                    description: namespace is the destination's, as the project last
+                      permitted it.
+                    type: string
                   server:
                     description: server is the cluster that holds the objects.
                     type: string
@@ -1846,6 +1850,10 @@ spec:
                 - recipe
                 type: object
                 x-kubernetes-map-type: atomic
+              spentLeaveChoice:
+                description: spentLeaveChoice is a value of hawser.dev/leave-cluster
+                  that stood while nothing was asked. It decides nothing.
+                type: string
               summary:
                 description: ApplicationSummary gathers facts from the deployed objects.
                 properties:

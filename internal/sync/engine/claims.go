@@ -111,7 +111,10 @@ func (p *pass) claim(c *comparison, complete bool) {
 		claimed = p.lastKnownClaim(claimed.seen)
 	}
 	for key, w := range c.byKey {
-		if claimed.namespaces[key.Namespace] = struct{}{}; w.options.Skip {
+		if w.options.Skip {
+			if p.permit(p.policy, w) == nil {
+				claimed.namespaces[key.Namespace] = struct{}{}
+			}
 			continue
 		}
 		if claimed.add(key); p.isChild(key) && p.automation().on {

@@ -49,6 +49,11 @@ func (p *pass) finalize(ctx context.Context) (released bool, err error) {
 func (p *pass) vacate(ctx context.Context, cascade bool) (done bool, err error) {
 	p.publish(newClaim("", p.cluster.Server))
 	if cascade {
+		for _, key := range p.inventory.Keys() {
+			if err := p.cluster.Reaches(key.Namespace); err != nil {
+				return false, p.orForget(fmt.Errorf("%s cannot be deleted: %w", key, err))
+			}
+		}
 		if done, err := p.cascade(ctx); err != nil || !done {
 			return false, err
 		}
@@ -76,7 +81,7 @@ func (p *pass) cascade(ctx context.Context) (done bool, err error) {
 			Sync:  &v1alpha1.SyncOperation{Prune: true},
 			Retry: v1alpha1.RetryStrategy{Limit: -1},
 		}, p.deleteHookRecipe(), nil)
-		operation.Destination.Server, operation.Destination.Name = p.cluster.Server, ""
+		operation.Destination = v1alpha1.ApplicationDestination{Server: p.cluster.Server, Namespace: p.namespace()}
 		// What was shown for a prune is not what this deletion will take.
 		p.status.HeldDeletions = nil
 		for _, entry := range p.inventory {
@@ -125,7 +130,7 @@ func (p *pass) amendAll(ctx context.Context, chosen func(*inventory.Entry) bool,
 		return err
 	}
 	err = each(slots, func(s *slot) error {
-		defer p.locks.lock(s.key)()
+		defer p.lock(s.key)()
 		if !p.owns(s) {
 			return nil
 		}

@@ -1,14 +1,17 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"strings"
 	"sync"
+	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/hawser-cd/hawser/api/v1alpha1"
+	"github.com/hawser-cd/hawser/internal/chain"
 	"github.com/hawser-cd/hawser/internal/cluster"
 	"github.com/hawser-cd/hawser/internal/fault"
 	"github.com/hawser-cd/hawser/internal/health"
@@ -49,20 +52,40 @@ func (s *seats) take(server string) (leave func()) {
 // findCluster chooses where this pass works: where the objects are, if the Sync is being deleted
 // or its destination has moved, and else where the spec says.
 func (p *pass) findCluster(ctx context.Context) (*cluster.Cluster, error) {
-	stored := p.status.Inventory
-	owner, _ := project.BaselineOwner(p.sync.Spec.Project)
-	wanted, err := p.Clusters.Get(ctx, owner, p.sync.Spec.Destination)
-	deleting := p.sync.DeletionTimestamp != nil
-	if stored == nil || len(p.inventory) == 0 || err == nil && wanted.Server == stored.Server || err != nil && !deleting {
+	stored, deleting := p.status.Inventory, p.sync.DeletionTimestamp != nil
+	// Naming another's project must tell nothing of its clusters.
+	if _, err := p.Projects.For(ctx, p.sync.Namespace, p.sync.Spec.Project); err != nil && (!deleting || stored == nil) {
+		return nil, err
+	}
+	wanted, err := p.clusterOf(ctx, p.sync, p.sync.Spec.Destination)
+	present := stored != nil && (len(p.inventory) > 0 || deleting || p.running() != nil)
+	if !present || err == nil && wanted.Server == stored.Server || err != nil && !deleting {
 		return wanted, err
 	}
 	p.leaving = !deleting
-	// By name first, since two registrations of one server have different credentials.
-	old, err := p.Clusters.Get(ctx, owner, v1alpha1.ApplicationDestination{Name: stored.Name})
-	if err != nil || old.Server != stored.Server {
-		return p.Clusters.Get(ctx, owner, v1alpha1.ApplicationDestination{Server: stored.Server})
+	// By name, since another registration of the same server has other credentials.
+	old, err := p.clusterOf(ctx, p.sync, v1alpha1.ApplicationDestination{Name: stored.Name})
+	if stored.Name == stored.Server {
+		return p.clusterOf(ctx, p.sync, v1alpha1.ApplicationDestination{Server: stored.Server})
 	}
-	return old, nil
+	if err == nil && old.Server != stored.Server {
+		return nil, fault.Stall(v1alpha1.ReasonUnknownCluster, "cluster %s was %s when its objects were deployed, and is now %s", stored.Name, stored.Server, old.Server)
+	}
+	return old, err
+}
+
+func (p *pass) clusterOf(ctx context.Context, sync *v1alpha1.Sync, destination v1alpha1.ApplicationDestination) (*cluster.Cluster, error) {
+	owner, _ := project.BaselineOwner(sync.Spec.Project)
+	return p.Clusters.Get(ctx, owner, destination)
+}
+
+// namespace is the destination's. Once the spec describes another place, or nobody checks it any
+// more, it is the one that was last permitted.
+func (p *pass) namespace() string {
+	if p.leaving || p.sync.DeletionTimestamp != nil {
+		return p.status.Inventory.Namespace
+	}
+	return p.sync.Spec.Destination.Namespace
 }
 
 // connect makes the pass ready to work in its cluster.
@@ -88,15 +111,52 @@ const (
 	leaveForget = "forget"
 )
 
-// leaveChoice returns what a person chose for the inventory's cluster. A choice names the
-// cluster, so that it cannot decide a later move.
+// leaveChoice returns what a person chose for the inventory's cluster. A choice that stood while
+// nothing was asked is spent, so that it cannot decide a later move or deletion.
 func (p *pass) leaveChoice() string {
-	choice, named, _ := strings.Cut(p.sync.Annotations[v1alpha1.LeaveClusterAnnotation], ":")
-	stored := p.status.Inventory
-	if named = strings.TrimSpace(named); named == "" || named != stored.Name && named != stored.Server {
+	given, stored := p.sync.Annotations[v1alpha1.LeaveClusterAnnotation], p.status.Inventory
+	choice, named, _ := strings.Cut(given, ":")
+	if named = strings.TrimSpace(named); given == p.status.SpentLeaveChoice || named == "" || named != stored.Name && named != stored.Server {
 		return ""
 	}
 	return choice
+}
+
+// leaveAdvice says how to make a choice, after an error or a question.
+func (p *pass) leaveAdvice(choices ...string) string {
+	for i := range choices {
+		choices[i] += ":" + p.status.Inventory.Name
+	}
+	advice := fmt.Sprintf("set the annotation %s to %s", v1alpha1.LeaveClusterAnnotation, strings.Join(choices, " or "))
+	if spent := p.status.SpentLeaveChoice; spent != "" && spent == p.sync.Annotations[v1alpha1.LeaveClusterAnnotation] {
+		advice += " (its present value is from before, so remove it first)"
+	}
+	return advice
+}
+
+// mayDeleteOld returns nil if the old objects can all be deleted, and the new ones deployed afterwards.
+func (p *pass) mayDeleteOld(ctx context.Context) error {
+	if running := p.running(); running != nil && running.Kind == v1alpha1.OperationDeletion {
+		return nil
+	}
+	spec := &p.sync.Spec
+	next, err := p.clusterOf(ctx, p.sync, spec.Destination)
+	if err = cmp.Or(err, p.readChain(ctx), p.admit(ctx)); err != nil {
+		return err
+	}
+	_, unreachable := next.Connection()
+	err = cmp.Or(unreachable, p.policy.PermitDestination(next.Identity(), spec.Destination.Namespace),
+		p.policy.PermitEnvironment(next.Identity(), p.sync.Labels[v1alpha1.EnvironmentLabel]), chain.Fence(p.sync, p.render), p.window(true, time.Time{}))
+	for _, key := range p.inventory.Keys() {
+		err = cmp.Or(err, p.policy.PermitObject(p.cluster.Identity(), key.GroupKind(), key.Namespace, key.Name))
+	}
+	if guards := p.policy.Spec.Guards; err == nil && guards != nil && guards.Prune != nil && guards.Prune.Mode == v1alpha1.PruneNever {
+		err = fault.Stall(v1alpha1.ReasonNotPermitted, "the project's guards.prune.mode is Never")
+	}
+	if err != nil {
+		return fmt.Errorf("the objects in cluster %s are not deleted yet: %w", p.cluster.Name, err)
+	}
+	return nil
 }
 
 // leave deals with the objects in the cluster that the destination used to name.
@@ -104,8 +164,8 @@ func (p *pass) leave(ctx context.Context) error {
 	stored, choice := p.status.Inventory, p.leaveChoice()
 	if choice != leaveDelete && choice != leaveOrphan && choice != leaveForget {
 		p.unavailable = fault.Stall(v1alpha1.ReasonDestinationChanged,
-			"spec.destination names another cluster, and %[1]s (%[2]s) still holds %[3]s; set the annotation %[4]s to delete:%[1]s or orphan:%[1]s, or change the destination back",
-			stored.Name, stored.Server, counted(len(p.inventory), "object"), v1alpha1.LeaveClusterAnnotation)
+			"spec.destination names another cluster, and %s (%s) still holds %s; %s, or change the destination back",
+			stored.Name, stored.Server, counted(len(p.inventory), "object"), p.leaveAdvice(leaveDelete, leaveOrphan))
 		return p.endWithoutAdmission(ctx)
 	}
 	p.unavailable = fault.Wait(v1alpha1.ReasonDestinationChanged, "leaving cluster %s", stored.Name)
@@ -116,6 +176,13 @@ func (p *pass) leave(ctx context.Context) error {
 	if choice != leaveForget {
 		if err := p.connect(ctx); err != nil {
 			return p.orForget(err)
+		}
+		// The choice may have come from Git, so the guard applies.
+		if p.unattended = true; choice == leaveDelete {
+			if err := p.mayDeleteOld(ctx); err != nil {
+				p.again(readinessInterval)
+				return err
+			}
 		}
 		if done, err := p.vacate(ctx, choice == leaveDelete); err != nil || !done {
 			return err
@@ -135,7 +202,7 @@ func (p *pass) orForget(err error) error {
 	if fault.Is(err, fault.Waiting) {
 		return err
 	}
-	return fmt.Errorf("%w; if it is gone for good, set the annotation %s to forget:%s", err, v1alpha1.LeaveClusterAnnotation, p.status.Inventory.Name)
+	return fmt.Errorf("%w; to give up on the objects there, %s", err, p.leaveAdvice(leaveForget))
 }
 
 // reportConnection shows the state of a remote cluster.

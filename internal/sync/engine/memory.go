@@ -1,7 +1,6 @@
 package engine
 
 import (
-	"hash/maphash"
 	"maps"
 	"slices"
 	"sync"
@@ -127,12 +126,35 @@ func (w *waiters) take(name types.NamespacedName) []types.NamespacedName {
 }
 
 // objectLocks keep two Syncs from writing one object at once, so that the second sees the first's mark.
-type objectLocks [1024]sync.Mutex
+type objectLocks struct {
+	mu sync.Mutex
+	// busy maps each object that is being written to a channel that closes afterwards.
+	busy map[lockKey]chan struct{}
+}
 
-var lockSeed = maphash.MakeSeed()
+type lockKey struct {
+	server string
+	inventory.Key
+}
 
-func (l *objectLocks) lock(key inventory.Key) (unlock func()) {
-	mutex := &l[maphash.Comparable(lockSeed, key)%uint64(len(l))]
-	mutex.Lock()
-	return mutex.Unlock
+func (p *pass) lock(key inventory.Key) (unlock func()) {
+	l, id := &p.locks, lockKey{p.cluster.Server, key}
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	for l.busy[id] != nil {
+		done := l.busy[id]
+		l.mu.Unlock()
+		<-done
+		l.mu.Lock()
+	}
+	if l.busy == nil {
+		l.busy = map[lockKey]chan struct{}{}
+	}
+	l.busy[id] = make(chan struct{})
+	return func() {
+		l.mu.Lock()
+		defer l.mu.Unlock()
+		close(l.busy[id])
+		delete(l.busy, id)
+	}
 }

@@ -89,11 +89,15 @@ func (p *pass) converge(ctx context.Context) error {
 	if p.unavailable = p.prepare(ctx); p.unavailable != nil {
 		return p.endWithoutAdmission(ctx)
 	}
-	if p.compareCurrent(ctx); p.current != nil {
-		p.reportOrphans(ctx)
-	} else if !fault.Is(p.unavailable, fault.Waiting) {
+	if p.compareCurrent(ctx); p.current == nil && !fault.Is(p.unavailable, fault.Waiting) {
 		p.reportHealth(p.inventoryHealth(ctx))
 	}
+	defer func() {
+		// Last, since the look is slow.
+		if p.current != nil && p.running() == nil {
+			p.reportOrphans(ctx)
+		}
+	}()
 	if err := p.continueOperation(ctx); err != nil {
 		return err
 	}
@@ -145,7 +149,7 @@ func (p *pass) admit(ctx context.Context) (err error) {
 	if err := cmp.Or(p.policy.PermitSync(p.sync), p.permitDestination(p.policy, spec.Destination.Namespace)); err != nil {
 		return err
 	}
-	username, err := p.policy.ServiceAccount(p.cluster.Identity(), spec.Destination.Namespace, p.sync.Namespace)
+	username, err := p.policy.ServiceAccount(p.cluster.Identity(), p.namespace(), p.sync.Namespace)
 	if err != nil {
 		return err
 	}

@@ -47,7 +47,7 @@ func (r *run) remove(ctx context.Context, step plan.Step) error {
 }
 
 func (r *run) prune(ctx context.Context, l *leftover) error {
-	defer r.locks.lock(l.key)()
+	defer r.lock(l.key)()
 	if r.spared(l.live) != "" {
 		return apply.ErrStale
 	}

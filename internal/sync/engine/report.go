@@ -21,8 +21,10 @@ const heldListed = 30
 // report derives the whole status from what the pass knows, and returns the outcome that Ready shows.
 func (p *pass) report(failure error) error {
 	if p.client != nil && (p.status.Inventory != nil || len(p.inventory) > 0) {
-		p.status.Inventory = p.inventory.Encode(p.cluster.Server)
-		p.status.Inventory.Name = p.cluster.Name
+		p.reportInventory()
+	}
+	if given := p.sync.Annotations[v1alpha1.LeaveClusterAnnotation]; given == "" || p.current != nil {
+		p.status.SpentLeaveChoice = given
 	}
 	var t tally
 	if p.current != nil {
@@ -47,6 +49,17 @@ func (p *pass) report(failure error) error {
 	p.reportErrors(failure)
 	p.reportWarnings(fights)
 	return outcome
+}
+
+func (p *pass) reportInventory() {
+	stored := p.inventory.Encode(p.cluster.Server)
+	if stored.Name = p.cluster.Name; p.ignore != nil {
+		stored.Namespace = p.namespace()
+	} else if before := p.status.Inventory; before != nil {
+		// A destination that the project refuses must not become the one to clean up through.
+		stored.Name, stored.Namespace = before.Name, before.Namespace
+	}
+	p.status.Inventory = stored
 }
 
 func (p *pass) reportComparison(t tally) {
@@ -84,6 +97,8 @@ func (p *pass) outcome(t tally, fights []string) error {
 		return p.unavailable
 	case p.blocked != nil:
 		return p.blocked
+	case operation != nil && operation.Kind == v1alpha1.OperationDeletion:
+		return p.deletionOutcome()
 	case operation != nil && operation.RetryAt != nil:
 		return fault.Retry(v1alpha1.ReasonSyncFailed, "%s", operation.Message).Again(max(operation.RetryAt.Sub(p.Now()), time.Millisecond))
 	case operation != nil:

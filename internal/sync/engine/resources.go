@@ -68,6 +68,12 @@ func (p *pass) tally(c *comparison) tally {
 			Message: p.leftoverMessage(l), RequiresPruning: true, RequiresDeletionConfirmation: l.verdict.Hold != "",
 		})
 	}
+	for key, entry := range p.inventory {
+		if err := p.cluster.Reaches(key.Namespace); err != nil {
+			t.extraneous++
+			t.resources = append(t.resources, v1alpha1.ResourceStatus{ObjectReference: key.Reference(entry.Version), Status: v1alpha1.SyncUnknown, Message: err.Error()})
+		}
+	}
 	for _, hook := range c.hooks {
 		if entry := p.inventory[hook.key]; entry != nil && entry.UID != "" {
 			t.resources = append(t.resources, v1alpha1.ResourceStatus{ObjectReference: hook.key.Reference(hook.version), Hook: true, SyncWave: hook.options.Wave})

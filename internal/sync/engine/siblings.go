@@ -33,7 +33,7 @@ func (p *pass) siblings(ctx context.Context) (broken []string, unsettled, err er
 	for i := range syncs.Items {
 		other := &syncs.Items[i]
 		name := client.ObjectKeyFromObject(other)
-		if name == p.key || other.DeletionTimestamp != nil {
+		if name == p.key || other.DeletionTimestamp != nil || p.isElsewhere(ctx, other) {
 			continue
 		}
 		standing, render, err := p.standing(ctx, other)
@@ -56,6 +56,17 @@ func (p *pass) siblings(ctx context.Context) (broken []string, unsettled, err er
 		unsettled = p.awaitSibling(slices.Min(behind))
 	}
 	return slices.Compact(broken), unsettled, nil
+}
+
+// isElsewhere reports whether a Sync works on another remote cluster, whose troubles must not hold a
+// prune here. One on the manager's own cluster may be a parent, and always counts.
+func (p *pass) isElsewhere(ctx context.Context, other *v1alpha1.Sync) bool {
+	destination, ours := other.Spec.Destination, p.sync.Spec.Destination
+	if destination.Server == ours.Server && destination.Name == ours.Name {
+		return false
+	}
+	theirs, err := p.clusterOf(ctx, other, destination)
+	return err == nil && !theirs.IsLocal() && theirs.Server != p.cluster.Server
 }
 
 // unbornChildren names the Applications that a parent is about to create. They hold a prune

@@ -161,7 +161,7 @@ func (r *run) recordTier(ctx context.Context, tier []*wanted) error {
 
 // write applies one object that has passed its dry run.
 func (r *run) write(ctx context.Context, w *wanted) error {
-	defer r.locks.lock(w.key)()
+	defer r.lock(w.key)()
 	if !w.differs() {
 		return nil
 	}
