@@ -93,9 +93,9 @@ func (b *Baseline) whyNotCluster(c Cluster) string {
 	}
 }
 
-// whyNotObject is also what spares a namespace that has left the list, with its limits. Only its
-// role bindings may still be pruned.
-func (b *Baseline) whyNotObject(kind schema.GroupKind, namespace, name string) string {
+// whyNotObject is also what spares a namespace that has left the list, or lies in a former cluster,
+// with its limits. Only its role bindings may still be deleted.
+func (b *Baseline) whyNotObject(c Cluster, kind schema.GroupKind, namespace, name string) string {
 	switch kind {
 	case roleBindingKind.GroupKind():
 		return ""
@@ -108,7 +108,7 @@ func (b *Baseline) whyNotObject(kind schema.GroupKind, namespace, name string) s
 	if b.namespace(namespace) == nil {
 		return "the namespace is not in spec.namespaces, so it is left as it is; delete it once its data is no longer needed"
 	}
-	return ""
+	return b.whyNotCluster(c)
 }
 
 // PermitSync refuses any Sync of a baseline but the generated one, as it was generated. Its spec

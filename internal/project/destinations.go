@@ -104,7 +104,8 @@ func (p *Policy) whyNotDestination(c Cluster, namespace string, anyNamespace boo
 	case !scoped && p.Spec.PermitOnlyProjectScopedClusters:
 		return "it sets spec.permitOnlyProjectScopedClusters; name the project in the key project of the cluster's Secret"
 	}
-	granted, deniesSome := scoped, false
+	// A Secret for the manager's own cluster may be there only to label it, and lend the manager's rights.
+	granted, deniesSome := scoped && strings.TrimRight(c.Server, "/") != v1alpha1.InClusterServer, false
 	for _, rule := range p.destinations {
 		if rule.denies(c, namespace) {
 			return "its " + rule.field + " denies that destination"

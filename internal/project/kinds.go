@@ -1,7 +1,6 @@
 package project
 
 import (
-	"cmp"
 	"fmt"
 	"path"
 	"slices"
@@ -73,7 +72,7 @@ func shellMatch(pattern, text string) bool {
 // object is "", whatever its manifest says.
 func (p *Policy) PermitObject(c Cluster, kind schema.GroupKind, namespace, name string) error {
 	if p.isBaseline() {
-		if why := cmp.Or(p.baseline.whyNotCluster(c), p.baseline.whyNotObject(kind, namespace, name)); why != "" {
+		if why := p.baseline.whyNotObject(c, kind, namespace, name); why != "" {
 			return p.refuse(describe(kind, namespace, name), why)
 		}
 		return nil

@@ -172,6 +172,13 @@ func TestScopedClusters(t *testing.T) {
 	}
 }
 
+func TestTheManagersOwnClusterIsNeverImplied(t *testing.T) {
+	own := project.Cluster{Server: v1alpha1.InClusterServer, Project: "shop"}
+	policy := compile(t, `permitOnlyProjectScopedClusters: true, destinations: [{server: "*", namespace: shop}]`)
+	expect(t, "listed", policy.PermitDestination(own, "shop"), "")
+	expect(t, "unlisted", policy.PermitDestination(own, "hawser-system"), "spec.destinations")
+}
+
 func TestIgnoresOrphan(t *testing.T) {
 	policy := compile(t, `destinations: [{name: east, namespace: "*"}], namespaceResourceBlacklist: [{group: "", kind: LimitRange}],
 		orphanedResources: {warn: true, ignore: [{kind: Secret, name: "tls-*"}, {group: "*.io"}]}`)

@@ -120,6 +120,34 @@ func (r Reader) globals(ctx context.Context, config *config, project *v1alpha1.A
 	return globals, nil
 }
 
+// IsGlobal reports whether the settings name a project as a global one.
+func (r Reader) IsGlobal(ctx context.Context, name string) bool {
+	config, err := r.config(ctx)
+	return err == nil && config.isGlobal(name)
+}
+
+// Members names the projects that inherit from a global one.
+func (r Reader) Members(ctx context.Context, name string) ([]string, error) {
+	config, err := r.config(ctx)
+	if err != nil || !config.isGlobal(name) {
+		return nil, nil //nolint:nilerr // Each project's status reports a bad setting.
+	}
+	var projects v1alpha1.AppProjectList
+	if err := r.Client.List(ctx, &projects, client.InNamespace(r.Namespace), client.UnsafeDisableDeepCopy); err != nil {
+		return nil, fmt.Errorf("listing the members of project %s: %w", name, err)
+	}
+	var members []string
+	for i := range projects.Items {
+		member := &projects.Items[i]
+		// Two global projects that inherit from each other would wait for ever.
+		leaving := member.DeletionTimestamp != nil && config.isGlobal(member.Name)
+		if !leaving && slices.Contains(config.globalsOf(member), name) {
+			members = append(members, member.Name)
+		}
+	}
+	return members, nil
+}
+
 // scopedSources returns addresses, and not patterns: a Secret grants only its own repository.
 func (r Reader) scopedSources(ctx context.Context, projectName string) ([]string, error) {
 	var secrets corev1.SecretList

@@ -157,6 +157,7 @@ func (r *Reconciler) projects() project.Reader {
 	return project.Reader{Client: r.Client, Namespace: r.Namespace}
 }
 
+// affected includes the global projects, which may have gained or lost a member.
 func (r *Reconciler) affected(ctx context.Context, affected project.Affected) []ctrl.Request {
 	var projects v1alpha1.AppProjectList
 	if err := r.Client.List(ctx, &projects, client.InNamespace(r.Namespace), client.UnsafeDisableDeepCopy); err != nil {
@@ -164,7 +165,7 @@ func (r *Reconciler) affected(ctx context.Context, affected project.Affected) []
 	}
 	var requests []ctrl.Request
 	for i := range projects.Items {
-		if name := projects.Items[i].Name; affected.Has(name) {
+		if name := projects.Items[i].Name; affected.Has(name) || r.projects().IsGlobal(ctx, name) {
 			requests = append(requests, ctrl.Request{NamespacedName: r.key(name)})
 		}
 	}

@@ -150,6 +150,22 @@ var _ = Describe("An AppProject", func() {
 		Eventually(current(ctx, named("default"))).Should(HaveField("Finalizers", BeEmpty()))
 	})
 
+	It("that is global waits for its members", func(ctx context.Context) {
+		create(ctx, &corev1.ConfigMap{
+			ObjectMeta: metav1.ObjectMeta{Namespace: home, Name: "hawser-cm"},
+			Data:       map[string]string{"globalProjects": `[{projectName: base, labelSelector: {matchLabels: {tier: tenant}}}]`},
+		})
+		global, member := create(ctx, named("base")), create(ctx, named("shop"))
+		Eventually(current(ctx, global)).Should(beReady)
+		patch(ctx, member, `{"metadata": {"labels": {"tier": "tenant"}}}`)
+		Eventually(current(ctx, global)).Should(beHeld)
+
+		Expect(cluster.Client.Delete(ctx, global)).To(Succeed())
+		Eventually(current(ctx, global)).Should(haveCondition(v1alpha1.ConditionReconciling, v1alpha1.ReasonDeleting, "AppProject shop"))
+		Expect(cluster.Client.Delete(ctx, member)).To(Succeed())
+		Eventually(current(ctx, global)).Should(BeNil())
+	})
+
 	DescribeTable("lets go, and is not created again, during an uninstall", func(ctx context.Context, uninstall func(context.Context)) {
 		object := named("default")
 		create(ctx, application(home, "web", ""))

@@ -64,8 +64,8 @@ func (r *Reconciler) hold(ctx context.Context, object *v1alpha1.AppProject, poli
 	return users, nil
 }
 
-// users names the Applications and Syncs of a project, in order. One in a namespace that the
-// project does not admit is no user, or any tenant could keep any project.
+// users names the Applications, Syncs and members of a project, in order. One in a namespace that
+// the project does not admit is no user, or any tenant could keep any project.
 func (r *Reconciler) users(ctx context.Context, object *v1alpha1.AppProject, policy *project.Policy) ([]string, error) {
 	if object.Namespace != r.Namespace {
 		return nil, nil
@@ -90,7 +90,13 @@ func (r *Reconciler) users(ctx context.Context, object *v1alpha1.AppProject, pol
 	for i := range applications.Items {
 		add("Application", &applications.Items[i])
 	}
-	return slices.Sorted(maps.Values(users)), nil
+	names := slices.Collect(maps.Values(users))
+	members, err := r.projects().Members(ctx, object.Name)
+	for _, member := range members {
+		names = append(names, "AppProject "+member)
+	}
+	slices.Sort(names)
+	return names, err
 }
 
 func projectOf(user client.Object) string {
