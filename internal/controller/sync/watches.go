@@ -28,7 +28,7 @@ import (
 const (
 	workers        = 32
 	byRender       = "spec.renderRef.name"
-	longestBackoff = 30 * time.Second
+	longestBackoff = 10 * time.Second
 )
 
 type queue = workqueue.TypedRateLimitingInterface[ctrl.Request]
