@@ -47,15 +47,44 @@ func (p *Policy) PermitSource(url string) error {
 	}
 	withUser, withoutUser := parsed.withUser(), parsed.withoutUser()
 	granted := slices.Contains(p.scopedSources, withoutUser)
+	if err := p.denial(url, parsed); err != nil {
+		return err
+	}
 	for _, rule := range p.sources {
-		// A user name can neither hide a denied repository nor pass for a permitted host.
-		if rule.deny && (rule.withUser(withUser) || rule.withoutUser(withoutUser)) {
-			return p.refuse("repository "+withoutSecrets(url), "its "+rule.field+" denies it")
-		}
+		// A user name cannot pass for a permitted host.
 		granted = granted || !rule.deny && rule.withUser(withUser) && rule.withoutUser(withoutUser)
 	}
 	if !granted {
 		return p.refuse("repository "+withoutSecrets(url), "add it to the project's spec.sourceRepos")
+	}
+	return nil
+}
+
+// PermitChart is PermitSource for a URL and a chart, which may be empty. In a registry the chart's
+// name continues the path, so a denied place must not be reached by moving part of it there.
+func (p *Policy) PermitChart(url, chart string) error {
+	if err := p.PermitSource(url); err != nil || chart == "" || p.permitsEverySource() {
+		return err
+	}
+	for segment := range strings.SplitSeq(chart, "/") {
+		url = strings.TrimRight(url, "/") + "/" + segment
+		parsed, err := parseAddress(url)
+		if err != nil {
+			return p.refuse(fmt.Sprintf("chart %q", chart), fmt.Sprintf("it cannot be checked against spec.sourceRepos, because %v", err))
+		}
+		if err := p.denial(url, parsed); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (p *Policy) denial(url string, parsed address) error {
+	for _, rule := range p.sources {
+		// A user name cannot hide a denied repository.
+		if rule.deny && (rule.withUser(parsed.withUser()) || rule.withoutUser(parsed.withoutUser())) {
+			return p.refuse("repository "+withoutSecrets(url), "its "+rule.field+" denies it")
+		}
 	}
 	return nil
 }

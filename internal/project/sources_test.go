@@ -139,3 +139,12 @@ func TestNormalizeURL(t *testing.T) {
 		}
 	}
 }
+
+func TestAChartNameCannotReachADeniedPath(t *testing.T) {
+	policy := compile(t, `sourceRepos: ["*", "!registry.example.com/secret"]`)
+	for chart, permitted := range map[string]bool{"": true, "open/db": true, "secret": false, "secret/db": false, "open/../secret/db": false} {
+		if err := policy.PermitChart("registry.example.com", chart); (err == nil) != permitted {
+			t.Errorf("chart %q: got %v, want permitted: %t", chart, err, permitted)
+		}
+	}
+}

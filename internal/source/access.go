@@ -79,7 +79,7 @@ func (s *Store) permit(ctx context.Context, request Request) (*access, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := policy.PermitSource(request.URL); err != nil {
+	if err := policy.PermitChart(request.URL, request.Chart); err != nil {
 		return nil, err
 	}
 	if err := policy.PermitRevision(request.SourceLocation); err != nil {

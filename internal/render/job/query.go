@@ -73,7 +73,7 @@ type Entry struct {
 	Kind Kind
 }
 
-// Partial, as the Name of an OpCapabilities, accepts an answer that lacks the kinds of some APIs.
+// Partial is the Name of an OpCapabilities that accepts an answer that lacks the kinds of some APIs.
 const Partial = "partial"
 
 // Capabilities describe the destination to a chart.

@@ -56,6 +56,13 @@ func (p *pass) tally(c *comparison) tally {
 	if !anyLive && len(c.objects) > 0 {
 		t.health = health.Result{Status: v1alpha1.HealthMissing, Message: "none of the objects exists"}
 	}
+	p.tallyRest(c, &t)
+	t.summary.Images, t.summary.ExternalURLs = distinct(t.summary.Images), distinct(t.summary.ExternalURLs)
+	return t
+}
+
+// tallyRest adds what is in the inventory and is not kept in sync: leftovers, objects out of reach, and hooks.
+func (p *pass) tallyRest(c *comparison, t *tally) {
 	for _, l := range c.leftovers {
 		if l.live == nil {
 			continue
@@ -79,8 +86,6 @@ func (p *pass) tally(c *comparison) tally {
 			t.resources = append(t.resources, v1alpha1.ResourceStatus{ObjectReference: hook.key.Reference(hook.version), Hook: true, SyncWave: hook.options.Wave})
 		}
 	}
-	t.summary.Images, t.summary.ExternalURLs = distinct(t.summary.Images), distinct(t.summary.ExternalURLs)
-	return t
 }
 
 // tallyLive adds a live object to the summary and the health, and returns its own health.
