@@ -101,6 +101,7 @@ var _ = Describe("The install", func() {
 		Expect(statusOf(trusting, http.MethodGet, metrics, "")).To(Equal(http.StatusUnauthorized))
 		must(fresh.Kubectl(ctx, "", "create", "clusterrolebinding", "scraper", "--clusterrole=hawser-metrics-reader", "--serviceaccount=default:scraper"))
 		Expect(statusOf(trusting, http.MethodGet, metrics, "", bearer)).To(Equal(http.StatusOK))
+		Expect(leader.Log()).NotTo(ContainSubstring("forbidden"))
 
 		By("leaving every workload running when the CRDs are deleted")
 		must(fresh.Kubectl(ctx, "", "delete", "--kustomize", harness.Root("config", "crd"), "--timeout=1m"))
@@ -110,6 +111,7 @@ var _ = Describe("The install", func() {
 		Expect(leader.Stop()).To(Succeed())
 		Expect(fresh.Client.Get(ctx, key, lease)).To(Succeed())
 		Expect(lease.Spec.HolderIdentity).To(HaveValue(BeEmpty()))
-		Expect(leader.Log()).NotTo(ContainSubstring("forbidden"))
+		// A create is also forbidden while its CRD is being deleted, which says nothing of the role.
+		Expect(leader.Log()).NotTo(MatchRegexp(`forbidden: User .* cannot `))
 	})
 })
