@@ -50,6 +50,8 @@ func (f *flights) await(ctx, background context.Context, slot string, wanted tas
 	case <-current.done:
 	case <-time.After(time.Until(current.late)):
 	case <-ctx.Done():
+		// Left in its slot, what a branch means now would be given to whoever asks next, however much later.
+		f.clearAfter(time.Until(current.late), slot, current)
 		return nil, ctx.Err()
 	}
 	f.mutex.Lock()
@@ -98,14 +100,23 @@ func (f *flights) land(slot string, landed *flight) {
 	if wake != nil {
 		wake()
 	}
-	// Work that ends within the grace has its caller still waiting.
+	// Work that ends within the grace is cleared by its caller.
 	if time.Now().After(landed.late) {
-		time.AfterFunc(uncollected, func() {
-			f.mutex.Lock()
-			defer f.mutex.Unlock()
-			f.clear(slot, landed)
-		})
+		f.clearAfter(uncollected, slot, landed)
 	}
+}
+
+// clearAfter drops a flight after a pause, if it has landed by then.
+func (f *flights) clearAfter(pause time.Duration, slot string, left *flight) {
+	time.AfterFunc(pause, func() {
+		f.mutex.Lock()
+		defer f.mutex.Unlock()
+		select {
+		case <-left.done:
+			f.clear(slot, left)
+		default:
+		}
+	})
 }
 
 func (f *flights) clear(slot string, finished *flight) {
