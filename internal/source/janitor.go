@@ -46,7 +46,7 @@ func (s *Store) noteGrowth() {
 }
 
 func (s *Store) sweep(ctx context.Context, now time.Time) error {
-	for _, memo := range []interface{ Expire(time.Time) }{s.repositories, s.refs, s.indexes, s.releases, s.facts} {
+	for _, memo := range []interface{ Expire(time.Time) }{s.repositories, s.refs, s.indexes, s.releases, s.probes, s.facts} {
 		memo.Expire(now.Add(-unused))
 	}
 	s.trees.Expire(now.Add(-treeUnused))
