@@ -38,22 +38,22 @@ func TestChoose(t *testing.T) {
 		destination to
 		want        string
 	}{
-		{"default", to{Name: "jade"}, "jade"},
+		{"default", to{Name: "jade"}, "chose jade"},
 		{"default", to{Server: "https://one.test"}, "both Secret amber and Secret jade"},
-		{"default", to{Server: "https://two.test/"}, "shared"},
-		{"sales", to{Name: "two"}, "own"},
+		{"default", to{Server: "https://two.test/"}, "chose shared"},
+		{"sales", to{Name: "two"}, "chose own"},
 		{"default", to{Name: "three"}, "not registered"},
 		{"default", to{Server: "https://two.test.evil"}, "not registered"},
-		{"default", to{Name: "in-cluster"}, "the manager's"},
-		{"default", to{Server: v1alpha1.InClusterServer}, "the manager's"},
+		{"default", to{Name: "in-cluster"}, "chose the manager's"},
+		{"default", to{Server: v1alpha1.InClusterServer}, "chose the manager's"},
 		{"default", to{}, "either a server or a name"},
 		{"default", to{Name: "two", Server: "https://two.test"}, "either a server or a name"},
 	} {
-		got := "the manager's"
+		got := "chose the manager's"
 		if secret, err := choose(secrets, test.project, test.destination); err != nil {
 			got = err.Error()
 		} else if secret != nil {
-			got = secret.Name
+			got = "chose " + secret.Name
 		}
 		if !strings.Contains(got, test.want) {
 			t.Errorf("%+v for %s: got %s, want %s", test.destination, test.project, got, test.want)

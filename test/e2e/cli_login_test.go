@@ -17,8 +17,6 @@ import (
 	. "github.com/onsi/gomega"
 	"github.com/onsi/gomega/gbytes"
 	"github.com/onsi/gomega/gexec"
-	"k8s.io/client-go/tools/clientcmd"
-	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
 
 	"github.com/hawser-cd/hawser/internal/apiclient"
 	"github.com/hawser-cd/hawser/internal/cli"
@@ -83,8 +81,8 @@ var _ = Describe("hawser login", func() {
 	})
 
 	It("switches between contexts and deletes one, and reads ARGOCD_OPTS", func() {
-		sh, user := newShell(), asAccount("applications, get, default/*")
-		sh.Run("login --name boss --auth-token", asAdmin().Token, serverURL())
+		sh, boss, user := newShell(), asAdmin(), asAccount("applications, get, default/*")
+		sh.Run("login --name boss --auth-token", boss.Token, serverURL())
 		sh.With("ARGOCD_OPTS=--grpc-web --plaintext").Run("login --name user --auth-token", user.Token, manager.Addresses().HTTP)
 		Expect(sh.Run("account whoami")).To(ContainSubstring(user.Name))
 		Expect(sh.Run("account whoami --context boss")).To(ContainSubstring("admin"))
@@ -95,7 +93,7 @@ var _ = Describe("hawser login", func() {
 		By("not falling back on another login")
 		sh.Run("context --delete boss")
 		Expect(sh.Run("context")).To(And(ContainSubstring("user"), Not(ContainSubstring("boss")), Not(ContainSubstring("*"))))
-		Expect(os.ReadFile(filepath.Join(sh.Home, "logins"))).NotTo(ContainSubstring(asAdmin().Token))
+		Expect(os.ReadFile(filepath.Join(sh.Home, "logins"))).To(And(ContainSubstring(user.Token), Not(ContainSubstring(boss.Token))))
 		Expect(sh.Exits(cli.ExitError, "account whoami")).To(ContainSubstring("no server is chosen"))
 		Expect(sh.With("ARGOCD_OPTS=--server " + serverURL()).Run("account whoami")).To(ContainSubstring(user.Name))
 	})
@@ -146,18 +144,6 @@ var _ = Describe("hawser login", func() {
 		sh.Exits(cli.ExitNo, "account can-i create projects shop")
 	})
 })
-
-// kubeconfigFor writes a kubeconfig with one context, and returns its path.
-func kubeconfigFor(sh shell, context, token string) string {
-	path := filepath.Join(sh.Home, context+".kubeconfig")
-	Expect(clientcmd.WriteToFile(clientcmdapi.Config{
-		Clusters:       map[string]*clientcmdapi.Cluster{context: {Server: cluster.Config.Host, CertificateAuthorityData: cluster.Config.CAData}},
-		AuthInfos:      map[string]*clientcmdapi.AuthInfo{context: {Token: token}},
-		Contexts:       map[string]*clientcmdapi.Context{context: {Cluster: context, AuthInfo: context}},
-		CurrentContext: context,
-	}, path)).To(Succeed())
-	return path
-}
 
 var _ = Describe("hawser --core", func() {
 	It("works with rights in the manager's namespace alone, under the kubeconfig's name", func() {

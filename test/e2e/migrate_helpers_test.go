@@ -2,16 +2,12 @@ package e2e
 
 import (
 	"fmt"
-	"path/filepath"
 	"strings"
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/client-go/tools/clientcmd"
-	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
 	"sigs.k8s.io/controller-runtime/pkg/client"
-	"sigs.k8s.io/yaml"
 
 	"github.com/hawser-cd/hawser/internal/argocd"
 	"github.com/hawser-cd/hawser/test/harness"
@@ -19,19 +15,12 @@ import (
 
 // useClusterWithArgoKinds gives the specs of an Ordered container a cluster and manager of their own,
 // since with Argo CD's CRDs "application" would mean those to every other spec's kubectl.
-func useClusterWithArgoKinds(crds string, args ...string) {
-	var own *harness.Cluster
-	var ownManager *harness.Manager
+func useClusterWithArgoKinds(args ...string) {
 	BeforeAll(func() {
-		own = startCluster(harness.Options{})
-		ownManager = must(own.StartManager(ctx, harness.ManagerOptions{Args: args}))
-		must(own.Kubectl(ctx, "", "apply", "--server-side", "--filename", crds))
-		must(own.Kubectl(ctx, "", "wait", "--for=condition=Established", "crd", "--all"))
-	})
-	BeforeEach(func() {
-		sharedCluster, sharedManager := cluster, manager
-		DeferCleanup(func() { cluster, manager = sharedCluster, sharedManager })
-		cluster, manager, requests, managerLog = own, ownManager, ownManager.Proxy.Record(), ownManager.Log
+		own := startCluster(harness.Options{})
+		useCluster(own, must(own.StartManager(ctx, harness.ManagerOptions{Args: args})))
+		kubectl("apply", "--server-side", "--filename", standInCRDs)
+		kubectl("wait", "--for=condition=Established", "crd", "--all")
 	})
 }
 
@@ -69,13 +58,6 @@ spec:
       destination: {server: "https://kubernetes.default.svc", namespace: %[4]s}
       syncPolicy: {automated: {prune: true, selfHeal: true}}
 `, namespace, name, url, destination, strings.Join(folders, "}, {folder: "))
-}
-
-func parsed(manifest string) *unstructured.Unstructured {
-	GinkgoHelper()
-	made := &unstructured.Unstructured{}
-	Expect(yaml.Unmarshal([]byte(manifest), made)).To(Succeed())
-	return made
 }
 
 // put creates an object that stays for the life of the cluster.
@@ -121,18 +103,4 @@ func identities(objects ...object) func() []string {
 func declared(o object) []any {
 	live := o.Get()
 	return []any{live.Object["spec"], live.Object["data"], live.GetLabels(), live.GetAnnotations(), live.GetFinalizers(), live.GetOwnerReferences()}
-}
-
-// shellThrough returns a shell whose kubeconfig goes through a proxy.
-func shellThrough(proxy *harness.Proxy) shell {
-	GinkgoHelper()
-	sh := newShell()
-	path := filepath.Join(sh.Home, "kubeconfig")
-	Expect(clientcmd.WriteToFile(clientcmdapi.Config{
-		Clusters:       map[string]*clientcmdapi.Cluster{"proxy": {Server: proxy.URL(), CertificateAuthorityData: proxy.CA()}},
-		AuthInfos:      map[string]*clientcmdapi.AuthInfo{"proxy": {Token: must(cluster.Token(ctx, harness.Namespace, harness.ServiceAccount))}},
-		Contexts:       map[string]*clientcmdapi.Context{"proxy": {Cluster: "proxy", AuthInfo: "proxy"}},
-		CurrentContext: "proxy",
-	}, path)).To(Succeed())
-	return sh.With("KUBECONFIG=" + path)
 }

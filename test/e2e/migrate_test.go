@@ -17,7 +17,7 @@ import (
 )
 
 var _ = Describe("hawser migrate argocd", Ordered, ContinueOnFailure, func() {
-	useClusterWithArgoKinds(standInCRDs)
+	useClusterWithArgoKinds()
 	var (
 		// home is the namespace of this spec's Argo CD.
 		home, migrate string

@@ -22,7 +22,7 @@ func refusalOn(original object) func() any {
 }
 
 var _ = Describe("The mirror", Ordered, ContinueOnFailure, func() {
-	useClusterWithArgoKinds(standInCRDs, "--argocd-mirror=argocd")
+	useClusterWithArgoKinds("--argocd-mirror=argocd")
 	BeforeEach(func() { Eventually(objectOf("Namespace", "", "argocd").Exists).Should(BeTrue()) })
 	manifestOf := func(app *testApp, annotations ...string) string {
 		return argoApp("argocd", app.Name, app.Repo.URL(), ".", app.Namespace, annotations...)
@@ -152,8 +152,7 @@ var _ = Describe("The mirror", Ordered, ContinueOnFailure, func() {
 
 	// This and the next need the garbage collector, which takes up to 30 s to learn of the CRDs, so they come late.
 	It("makes a parent's waves wait for its children, and guards the cascade of one that is pruned", func() {
-		first := planApp(newRepo(files{"web.yaml": deployment("web", "web:1"), "data.yaml": `{apiVersion: v1, kind: PersistentVolumeClaim,
-    metadata: {name: data}, spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}}`}))
+		first := planApp(newRepo(files{"web.yaml": deployment("web", "web:1"), "data.yaml": volumeClaim("data")}))
 		second := planApp(newRepo(db))
 		first.HoldWorkloads(true)
 		parent := newApp(files{"first.yaml": manifestOf(first), "second.yaml": manifestOf(second, "sync-wave=1")})

@@ -144,17 +144,28 @@ func mergePatch(patch string) client.Patch {
 	return client.RawPatch(types.MergePatchType, must(yaml.YAMLToJSON([]byte(patch))))
 }
 
+func parsed(manifest string) *unstructured.Unstructured {
+	GinkgoHelper()
+	made := &unstructured.Unstructured{}
+	Expect(yaml.Unmarshal([]byte(manifest), made)).To(Succeed())
+	return made
+}
+
 // create makes an object from YAML, for the length of the spec.
 func create(namespace, manifest string) object {
 	GinkgoHelper()
 	needStandInFor(files{"": manifest})
-	made := &unstructured.Unstructured{}
-	Expect(yaml.Unmarshal([]byte(manifest), made)).To(Succeed())
+	made := parsed(manifest)
 	made.SetNamespace(namespace)
 	Expect(cluster.Client.Create(ctx, made, person)).To(Succeed())
 	handle := object{made.GroupVersionKind(), client.ObjectKeyFromObject(made)}
 	DeferCleanup(func() { Eventually(handle.discard).Should(BeFalse()) })
 	return handle
+}
+
+// discardLater removes, after the spec, an object that something else makes in the manager's namespace.
+func discardLater(kind, name string) {
+	DeferCleanup(func() { Eventually(objectOf(kind, harness.Namespace, name).discard).Should(BeFalse()) })
 }
 
 // newProject creates an AppProject from the YAML of its spec, and returns its name.

@@ -163,8 +163,3 @@ func rootOf(repo *gitserver.Repo, options ...option) *testApp {
 	root.Namespace = harness.Namespace
 	return root.Create(append(options, atPath("control"))...)
 }
-
-// discardLater removes what a root has deployed, after the root.
-func discardLater(kind, name string) {
-	DeferCleanup(func() { Eventually(objectOf(kind, harness.Namespace, name).discard).Should(BeFalse()) })
-}

@@ -12,6 +12,8 @@ import (
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 	"github.com/onsi/gomega/gexec"
+	"k8s.io/client-go/tools/clientcmd"
+	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
 
 	"github.com/hawser-cd/hawser/test/harness"
 )
@@ -41,7 +43,7 @@ func (s shell) With(variables ...string) shell {
 
 // WithToken returns the shell with the manager's address and a token in its variables.
 func (s shell) WithToken(token string) shell {
-	return s.With("HAWSER_SERVER=http://"+manager.Addresses().HTTP, "HAWSER_AUTH_TOKEN="+token)
+	return s.With("HAWSER_SERVER="+serverURL(), "HAWSER_AUTH_TOKEN="+token)
 }
 
 // WithKubeconfig returns the shell with the cluster administrator's kubeconfig.
@@ -92,4 +94,29 @@ func (s shell) Run(line string, more ...string) string {
 	session := s.Start(line, more...)
 	Eventually(session).WithPolling(10 * time.Millisecond).Should(gexec.Exit(0))
 	return strings.TrimSpace(string(session.Out.Contents()))
+}
+
+// kubeconfigFor writes a kubeconfig with one context for the cluster, and returns its path.
+func kubeconfigFor(sh shell, context, token string) string {
+	GinkgoHelper()
+	return kubeconfigAt(sh, context, token, cluster.Config.Host, cluster.Config.CAData)
+}
+
+// shellThrough returns a shell whose kubeconfig goes through a proxy.
+func shellThrough(proxy *harness.Proxy) shell {
+	GinkgoHelper()
+	sh, token := newShell(), must(cluster.Token(ctx, harness.Namespace, harness.ServiceAccount))
+	return sh.With("KUBECONFIG=" + kubeconfigAt(sh, "proxy", token, proxy.URL(), proxy.CA()))
+}
+
+func kubeconfigAt(sh shell, context, token, server string, authority []byte) string {
+	GinkgoHelper()
+	path := filepath.Join(sh.Home, context+".kubeconfig")
+	Expect(clientcmd.WriteToFile(clientcmdapi.Config{
+		Clusters:       map[string]*clientcmdapi.Cluster{context: {Server: server, CertificateAuthorityData: authority}},
+		AuthInfos:      map[string]*clientcmdapi.AuthInfo{context: {Token: token}},
+		Contexts:       map[string]*clientcmdapi.Context{context: {Cluster: context, AuthInfo: context}},
+		CurrentContext: context,
+	}, path)).To(Succeed())
+	return path
 }
