@@ -11,16 +11,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 )
 
-func fromJSON[T any](t *testing.T, text string) (value T) {
-	t.Helper()
-	if err := json.Unmarshal([]byte(text), &value); err != nil {
-		t.Fatal(err)
-	}
-	return value
-}
-
 func TestAStoredLoginTakesNoOtherWay(t *testing.T) {
-	stored := fromJSON[Repository](t, `{"repo": "https://example.com/shop", "password": "kept", "proxy": "http://ann:kept@proxy"}`)
+	stored := parsed[Repository](t, `{"repo": "https://example.com/shop", "password": "kept", "proxy": "http://ann:kept@proxy"}`)
 	for edit, refused := range map[string]string{
 		`{}`: "", `{"name": "shop", "enableLfs": true}`: "",
 		`{"proxy": "http://other"}`:                      "proxy",
@@ -36,7 +28,7 @@ func TestAStoredLoginTakesNoOtherWay(t *testing.T) {
 		if err := json.Unmarshal([]byte(edit), &edited); err != nil {
 			t.Fatal(err)
 		}
-		got, err := edited.keepingLogin(stored)
+		got, err := edited.keepingLogin(*stored)
 		if refused == "" && (err != nil || got.Password != "kept" || got.Repo != stored.Repo || got.Proxy != stored.Proxy) {
 			t.Errorf("%s: got %+v, %v", edit, got, err)
 		}
@@ -44,14 +36,14 @@ func TestAStoredLoginTakesNoOtherWay(t *testing.T) {
 			t.Errorf("%s: got %v, want a refusal of %s", edit, err, refused)
 		}
 		edited.Password = "new"
-		if got, err := edited.keepingLogin(stored); err != nil || got.Password != "new" {
+		if got, err := edited.keepingLogin(*stored); err != nil || got.Password != "new" {
 			t.Errorf("%s with a password: got %+v, %v", edit, got, err)
 		}
 	}
 }
 
 func TestAClustersLoginTakesNoOtherWay(t *testing.T) {
-	stored := fromJSON[Cluster](t, `{"server": "https://east", "config": {"bearerToken": "kept", "tlsClientConfig": {"caData": "YQ=="}}}`)
+	stored := parsed[Cluster](t, `{"server": "https://east", "config": {"bearerToken": "kept", "tlsClientConfig": {"caData": "YQ=="}}}`)
 	for edit, refused := range map[string]string{
 		`{"name": "renamed", "namespaces": ["a"]}`:             "",
 		`{"server": "https://else"}`:                           "server",
@@ -64,7 +56,7 @@ func TestAClustersLoginTakesNoOtherWay(t *testing.T) {
 		if err := json.Unmarshal([]byte(edit), &edited); err != nil {
 			t.Fatal(err)
 		}
-		got, err := edited.keepingLogin(stored)
+		got, err := edited.keepingLogin(*stored)
 		if refused == "" && (err != nil || got.Config.BearerToken != "kept") || refused != "" && (err == nil || !strings.Contains(err.Error(), refused+":")) {
 			t.Errorf("%s: got %+v, %v", edit, got.Config, err)
 		}
@@ -108,14 +100,14 @@ func TestCredentialsThatAFetchWouldIgnoreAreNoLogin(t *testing.T) {
 	for text, want := range map[string]bool{
 		`{}`: false, `{"username": " "}`: false, `{"password": "\r\n"}`: false, `{"bearerToken": "\ufeff"}`: false, `{"password": "a"}`: true,
 	} {
-		if got := fromJSON[Repository](t, text).hasLogin(); got != want {
+		if got := parsed[Repository](t, text).hasLogin(); got != want {
 			t.Errorf("repository %s: got %t", text, got)
 		}
 	}
 	for text, want := range map[string]bool{
 		`{"password": "a"}`: false, `{"tlsClientConfig": {"certData": "", "keyData": "YQ=="}}`: false, `{"bearerToken": "a"}`: true,
 	} {
-		if got := fromJSON[ClusterConfig](t, text).hasLogin(); got != want {
+		if got := parsed[ClusterConfig](t, text).hasLogin(); got != want {
 			t.Errorf("cluster %s: got %t", text, got)
 		}
 	}

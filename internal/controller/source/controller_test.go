@@ -19,6 +19,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/hawser-cd/hawser/api/v1alpha1"
+	"github.com/hawser-cd/hawser/test/harness"
 	"github.com/hawser-cd/hawser/test/harness/gitserver"
 )
 
@@ -206,15 +207,10 @@ var _ = Describe("A push event at a replica that does not lead", func() {
 	var routes string
 	var object *v1alpha1.Source
 
-	send := func(ctx context.Context, after string) int {
+	send := func(ctx context.Context, after string) {
 		GinkgoHelper()
 		body := fmt.Sprintf(`{"ref":"refs/heads/main","after":%q,"repository":{"html_url":%q}}`, after, strings.TrimSuffix(repo.URL(), ".git"))
-		request := must(http.NewRequestWithContext(ctx, http.MethodPost, routes+"/api/webhook", strings.NewReader(body)))
-		request.Header.Set("X-GitHub-Event", "push")
-		response, err := http.DefaultClient.Do(request)
-		Expect(err).NotTo(HaveOccurred())
-		Expect(response.Body.Close()).To(Succeed())
-		return response.StatusCode
+		Expect(harness.SendPush(ctx, routes+"/api/webhook", []byte(body))).To(Succeed())
 	}
 
 	BeforeEach(func() {
@@ -228,7 +224,7 @@ var _ = Describe("A push event at a replica that does not lead", func() {
 		Eventually(stateOf(pinned)).Should(beReadyAt(first))
 		decoy := must(repo.Apply(gitserver.Change{Branch: "decoy"}))
 		second := push()
-		Expect(send(ctx, decoy)).To(Equal(http.StatusOK))
+		send(ctx, decoy)
 		Eventually(stateOf(object)).Should(beReadyAt(second))
 		Expect(stateOf(pinned)()).To(And(beReadyAt(first), HaveField("Refresh", "")))
 		Expect(repo.Counts().Fetches).To(Equal(2))
@@ -237,7 +233,7 @@ var _ = Describe("A push event at a replica that does not lead", func() {
 	It("coalesces a burst, and still acts on its last event", func(ctx context.Context) {
 		began, listings := time.Now(), repo.Counts().Listings
 		for range 200 {
-			Expect(send(ctx, first)).To(Equal(http.StatusOK))
+			send(ctx, first)
 		}
 		second := push()
 		send(ctx, second)

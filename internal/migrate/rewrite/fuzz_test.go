@@ -1,7 +1,6 @@
 package rewrite
 
 import (
-	"strings"
 	"testing"
 
 	"github.com/hawser-cd/hawser/internal/manifest"
@@ -12,7 +11,6 @@ func FuzzFile(f *testing.F) {
 	for _, text := range cases {
 		f.Add(choice.ReplaceAllString(text, "$1"))
 	}
-	unnamed := strings.NewReplacer("argoproj.io", "", "hawser.dev", "", "argocd", "", "hawser", "", "home", "")
 	f.Fuzz(func(t *testing.T, text string) {
 		first := File([]byte(text), namespaces)
 		if unnamed.Replace(string(manifest.UTF8(first.Content))) != unnamed.Replace(string(manifest.UTF8([]byte(text)))) {

@@ -16,6 +16,8 @@ var (
 	namespaces = argocd.Namespaces{ArgoCD: "argocd", Hawser: "home"}
 	// choice is «before|after» in a case.
 	choice = regexp.MustCompile(`«(.*?)\|(.*?)»`)
+	// unnamed removes the words that a rewrite may change.
+	unnamed = strings.NewReplacer("argoproj.io", "", "hawser.dev", "", "argocd", "", "hawser", "", "home", "")
 )
 
 const version = "«argoproj.io|hawser.dev»/v1alpha1"
@@ -115,7 +117,6 @@ func TestWhatIsLeftToAPerson(t *testing.T) {
 
 func TestDamagedFilesLoseNothing(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 2))
-	unnamed := strings.NewReplacer("argoproj.io", "", "hawser.dev", "", "argocd", "", "hawser", "", "home", "")
 	for _, name := range []string{"comments and layout", "a List in JSON", "a Helm template", "settings"} {
 		for range 300 {
 			text := []byte(choice.ReplaceAllString(cases[name], "$1"))

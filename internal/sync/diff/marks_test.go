@@ -4,17 +4,13 @@ import (
 	"strings"
 	"testing"
 
+	. "github.com/onsi/gomega"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"sigs.k8s.io/yaml"
 )
 
 func TestAnAdoptionShowsNoLineForTheOldMarks(t *testing.T) {
 	withMetadata := func(metadata string) *unstructured.Unstructured {
-		object := &unstructured.Unstructured{}
-		if err := yaml.Unmarshal([]byte("{apiVersion: v1, kind: ConfigMap, metadata: {name: a, "+metadata+"}}"), object); err != nil {
-			t.Fatal(err)
-		}
-		return object
+		return parse(t, "ConfigMap", "metadata: {name: a, "+metadata+"}")
 	}
 	for name, c := range map[string]struct{ live, predicted, shown string }{
 		"Helm":                    {live: "annotations: {meta.helm.sh/release-name: a, meta.helm.sh/release-namespace: b}, labels: {app.kubernetes.io/managed-by: Helm}"},
@@ -30,4 +26,12 @@ func TestAnAdoptionShowsNoLineForTheOldMarks(t *testing.T) {
 			t.Errorf("%s: got\n%swant %q", name, got, c.shown)
 		}
 	}
+}
+
+func TestUnifiedLeavesOutMarksAndBookkeeping(t *testing.T) {
+	states := States{
+		Live:      parse(t, "ConfigMap", "metadata: {name: a, resourceVersion: '1'}, status: {a: b}"),
+		Predicted: parse(t, "ConfigMap", "metadata: {name: a, labels: {hawser.dev/managed: 'true'}, annotations: {hawser.dev/owner: x}}"),
+	}
+	NewWithT(t).Expect(states.Unified()).To(BeEmpty())
 }

@@ -95,11 +95,3 @@ func TestMaskedStatesDifferIfAndOnlyIfTheyDid(t *testing.T) {
 		}
 	}
 }
-
-func TestUnifiedLeavesOutMarksAndBookkeeping(t *testing.T) {
-	states := States{
-		Live:      parse(t, "ConfigMap", "metadata: {name: a, resourceVersion: '1'}, status: {a: b}"),
-		Predicted: parse(t, "ConfigMap", "metadata: {name: a, labels: {hawser.dev/managed: 'true'}, annotations: {hawser.dev/owner: x}}"),
-	}
-	NewWithT(t).Expect(states.Unified()).To(BeEmpty())
-}
