@@ -135,7 +135,7 @@ var _ = Describe("Through the API", func() {
 
 	It("a project is created, edited and deleted, and its role gets a token", func() {
 		admin, name := asAdmin(), unique("project")
-		DeferCleanup(func() { Eventually(objectOf("AppProject", harness.Namespace, name).discard).Should(BeFalse()) })
+		discardLater("AppProject", name)
 		project := func(spec string) string {
 			return fmt.Sprintf("{project: {metadata: {name: %s}, spec: {%s}}}", name, spec)
 		}
@@ -170,7 +170,7 @@ var _ = Describe("Through the API", func() {
 	It("a tenant's ApplicationSet stays within its project and its own tokens", func() {
 		admin, team, name := asAdmin(), newProject(openProject), unique("set")
 		stored := objectOf("ApplicationSet", harness.Namespace, name)
-		DeferCleanup(func() { Eventually(stored.discard).Should(BeFalse()) })
+		discardLater("ApplicationSet", name)
 		tenant := asAccount("applicationsets, *, " + team + "/*")
 		decoy, hits := newDecoy()
 		pulls := func(scope string) string {
@@ -221,9 +221,8 @@ var _ = Describe("Through the API", func() {
 		admin, password, name := asAdmin(), newCanary(), unique("set")
 		address := "https://ann:" + password + "@example.com/shop"
 		team := newProject(fmt.Sprintf("{sourceRepos: [%q]}", address))
-		set := create(harness.Namespace, "{apiVersion: hawser.dev/v1alpha1, kind: ApplicationSet, "+
+		create(harness.Namespace, "{apiVersion: hawser.dev/v1alpha1, kind: ApplicationSet, "+
 			setFor(name, team, fmt.Sprintf("list: {elements: [], template: {spec: {source: {repoURL: %q}}}}", address))[1:])
-		DeferCleanup(func() { Eventually(set.discard).Should(BeFalse()) })
 		for _, route := range []string{"/projects", "/projects/" + team + "/detailed", "/applicationsets"} {
 			Eventually(admin.Do).WithArguments("GET "+route, "").Should(And(ContainSubstring("https://***@"), Not(ContainSubstring(password))))
 		}

@@ -211,9 +211,7 @@ var _ = Describe("RBAC", func() {
 			"TEAM": "no-team", "APP": "no-app", "SET": "no-set", "REPO": git.URL() + "/none.git", "COMMIT": existing["COMMIT"], "ACCOUNT": "no-one",
 			"CLUSTER": strings.Replace(git.URL(), "http:", "https:", 1), "LOGIN": existing["LOGIN"],
 		}
-		DeferCleanup(func() {
-			Eventually(objectOf("ApplicationSet", harness.Namespace, existing["SET"]).discard).Should(BeFalse())
-		})
+		discardLater("ApplicationSet", existing["SET"])
 		for _, route := range []string{"POST /applicationsets", "POST /clusters", "POST /repositories", "POST /repocreds"} {
 			Expect(existing.ask(admin, route)).To(HaveField("Status", 200), route)
 		}

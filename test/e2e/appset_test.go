@@ -149,8 +149,7 @@ var _ = Describe("An ApplicationSet", func() {
 	})
 
 	It("guards the cascade of an Application that it deletes", func() {
-		claim := "apiVersion: v1\nkind: PersistentVolumeClaim\nmetadata: {name: data}\nspec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}\n"
-		set := planSet(files{"db/claim.yaml": claim}).Create(listOf("db"))
+		set := planSet(files{"db/claim.yaml": volumeClaim("data")}).Create(listOf("db"))
 		set.Settle("db")
 		set.Edit(listOf())
 		set.App("db").Await(HaveCondition(v1alpha1.ConditionDeletionHeld, "PersistentVolumeClaim"))

@@ -47,9 +47,8 @@ source:
 	})
 
 	It("follows the health of a workload", func() {
-		app := planApp(newRepo(files{"web.yaml": deployment("web", "web:1")}))
-		app.HoldWorkloads(true)
-		app.Create().Await(HaveSync(v1alpha1.Synced), HaveHealth(v1alpha1.HealthProgressing))
+		app := heldApp(files{"web.yaml": deployment("web", "web:1")})
+		app.Await(HaveSync(v1alpha1.Synced), HaveHealth(v1alpha1.HealthProgressing))
 
 		app.Object("Deployment", "web").PatchStatus(`
 status:

@@ -134,12 +134,10 @@ var _ = Describe("hawser app", func() {
 
 	It("shows a tree and logs, and acts on objects", func() {
 		canary := newCanary()
-		sh, app := adminShell(), planApp(newRepo(files{
+		sh, app := adminShell(), appWithPods(files{
 			"web.yaml": deployment("web", "web:1"), "db.yaml": configMap("db", "1"),
 			"keys.yaml": "{apiVersion: v1, kind: Secret, metadata: {name: keys}, stringData: {key: " + canary + "}}",
-		}))
-		objectOf("Namespace", "", app.Namespace).Annotate(standin.PodsAnnotation, "true")
-		app.Create(withoutSelfHeal).Await(BeSettled())
+		}, withoutSelfHeal)
 		Eventually(func() string { return sh.Run("app get -o tree", app.Name) }).Should(MatchRegexp(`Deployment/web .*\n└─ReplicaSet/web-.*\n  └─Pod/web-\S+ +Healthy`))
 		Expect(strings.Fields(sh.Run("app resources -o name", app.Name))).To(ConsistOf("web", "db", "keys"))
 

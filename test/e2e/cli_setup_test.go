@@ -23,7 +23,7 @@ var _ = Describe("hawser sets up", func() {
 	It("a project, with a role whose token syncs only outside its window", func() {
 		sh, name := adminShell(), unique("project")
 		stored := objectOf("AppProject", harness.Namespace, name)
-		DeferCleanup(func() { Eventually(stored.discard).Should(BeFalse()) })
+		discardLater("AppProject", name)
 		app := planApp(newRepo(files{"db.yaml": configMap("db", "1")}))
 		sh.Run("proj create --src https://git.example.com/*", name)
 		for _, line := range []string{
@@ -54,7 +54,7 @@ var _ = Describe("hawser sets up", func() {
 	It("a project by flags and in an editor, and deletes it", func() {
 		sh, name := adminShell(), unique("project")
 		stored := objectOf("AppProject", harness.Namespace, name)
-		DeferCleanup(func() { Eventually(stored.discard).Should(BeFalse()) })
+		discardLater("AppProject", name)
 		sh.Run("proj create --description first -s https://git.example.com/a -d *,old", name)
 		sh.Run("proj role create", name, "ci")
 		robot := newShell().WithToken(sh.Run("proj role create-token", name, "ci"))
@@ -103,9 +103,7 @@ var _ = Describe("hawser sets up", func() {
 			return fetch[service.Cluster](asAdmin(), "GET /clusters/"+name+"?id.type=name", "")
 		}
 		listed := func() string { return sh.Run("cluster list -o name") }
-		DeferCleanup(func() {
-			kubectl("delete", "secrets", "--namespace", harness.Namespace, "--selector", v1alpha1.SecretTypeLabel+"=cluster")
-		})
+		dropRegistrations()
 		newShell().WithToken(asAccount("role:readonly").Token).Exits(cli.ExitDenied, add, "--yes")
 		Expect(sh.Exits(cli.ExitError, add, "--yes", "--cluster-resources")).To(ContainSubstring("--service-account"))
 		Expect(sh.Exits(cli.ExitError, add, "--service-account=nobody")).To(ContainSubstring("nobody"))
@@ -164,9 +162,7 @@ var _ = Describe("hawser sets up", func() {
 		token := must(cluster.Token(ctx, app.Namespace, "hawser-remote"))
 		secret.Patch("stringData: {token: " + token + "}")
 		Eventually(adding).Should(gexec.Exit(0))
-		DeferCleanup(func() {
-			kubectl("delete", "secrets", "--namespace", harness.Namespace, "--selector", v1alpha1.SecretTypeLabel+"=cluster")
-		})
+		dropRegistrations()
 
 		app.Create(onCluster(name)).Await(BeSettled())
 		Expect(sh.Run("cluster get", name) + sh.Run("cluster list -o yaml")).To(And(MatchRegexp(`Status: +Successful`), Not(ContainSubstring(token))))

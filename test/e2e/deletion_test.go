@@ -223,10 +223,8 @@ var _ = Describe("A protected object", func() {
 })
 
 var _ = Describe("A cascade", func() {
-	const open = `{sourceRepos: ["*"], destinations: [{server: "*", namespace: "*"}]}`
-
 	It("runs its hooks after a change of project", func() {
-		project := newProject(open)
+		project := newProject(anywhere)
 		app := deployApp(files{"all.yaml": documents(configMap("before", "1", "hook=PreDelete"), configMap("web", "1"))}, cascading)
 		app.Edit(inProject(project))
 		app.Await(BeSettled())
@@ -235,7 +233,7 @@ var _ = Describe("A cascade", func() {
 	})
 
 	It("in the background ends though its own Source is refused, or another Sync's fence is stale", func() {
-		project := newProject(open)
+		project := newProject(anywhere)
 		app := deployApp(files{"one/a.yaml": configMap("a", "1"), "two/b.yaml": configMap("b", "1")}, atPath("one"), inProject(project),
 			func(a *v1alpha1.Application) { a.Finalizers = []string{v1alpha1.ResourcesFinalizer + "/background"} })
 		other := app.sibling("two")

@@ -84,11 +84,8 @@ func (e *enterprise) SignIn(user string) *visitor {
 	GinkgoHelper()
 	e.backend.Store(new(manager.Addresses().HTTP))
 	v := newVisitor()
-	v.Provokes(e.Keycloak.URL() + "/favicon.ico")
 	v.Go(e.Site + "/applications")
-	v.Clicks("Log in with")
-	Expect(v.Await("document.querySelector('#sign-in')")).To(Succeed())
-	v.Script(fmt.Sprintf("document.querySelector('#username').value = %q, document.querySelector('#sign-in').click(), 0", user))
+	v.SignsIn(e.Keycloak, user)
 	return v
 }
 

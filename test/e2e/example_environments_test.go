@@ -17,7 +17,6 @@ import (
 
 	"github.com/hawser-cd/hawser/api/v1alpha1"
 	"github.com/hawser-cd/hawser/test/harness"
-	"github.com/hawser-cd/hawser/test/harness/standin"
 )
 
 var region = corev1.EnvVar{Name: "REGION", Value: "eu-west"}
@@ -174,9 +173,3 @@ var _ = Describe("The example environments", Ordered, ContinueOnFailure, func() 
 		})
 	})
 })
-
-// finishRollout makes a held Deployment ready.
-func (a *testApp) finishRollout(name string) {
-	GinkgoHelper()
-	Expect(standin.MarkReady(ctx, cluster.Client, typed[appsv1.Deployment](a.Object("Deployment", name)))).To(Succeed())
-}

@@ -1,7 +1,6 @@
 package e2e
 
 import (
-	"fmt"
 	"strings"
 	"time"
 
@@ -107,16 +106,8 @@ var _ = Describe("The example enterprise-tenants", Ordered, ContinueOnFailure, f
 
 	It("lets a developer find out in the UI why a Pod died", func() {
 		objectOf("Namespace", "", home).Annotate(standin.PodsAnnotation, "true")
-		pods := &corev1.PodList{}
-		Eventually(func() ([]corev1.Pod, error) {
-			err := cluster.Client.List(ctx, pods, client.InNamespace(home))
-			return pods.Items, err
-		}).Should(ConsistOf(HaveField("Status.Phase", corev1.PodRunning)))
-		pod := &pods.Items[0]
-		Expect(standin.Log(ctx, cluster.Client, pod, "panic: no price for the basket")).To(Succeed())
-		Expect(standin.Crash(ctx, cluster.Client, pod)).To(Succeed())
-		create(home, fmt.Sprintf(`{apiVersion: v1, kind: Event, metadata: {name: crash}, type: Warning, reason: BackOff, message: it keeps failing,
-  involvedObject: {kind: Pod, namespace: %s, name: %s, uid: %s}}`, home, pod.Name, pod.UID))
+		pod := service.runningPod()
+		crash(pod, "panic: no price for the basket")
 
 		e.Keycloak.SetUser("dana", developers)
 		v := e.SignIn("dana")

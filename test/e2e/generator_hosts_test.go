@@ -4,7 +4,6 @@ import (
 	"encoding/base64"
 	"fmt"
 	"net/http"
-	"strings"
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
@@ -13,7 +12,6 @@ import (
 	"github.com/hawser-cd/hawser/test/harness"
 	"github.com/hawser-cd/hawser/test/harness/forge"
 	"github.com/hawser-cd/hawser/test/harness/gitea"
-	"github.com/hawser-cd/hawser/test/harness/tools"
 )
 
 func repositoryWithPulls(numbers ...int) forge.Repository {
@@ -76,11 +74,8 @@ var _ = Describe("The generators of a Git host", func() {
 
 		By("refreshing on a pull request event")
 		server.Set(repositoryWithPulls(2))
-		event := must(http.NewRequestWithContext(ctx, http.MethodPost, manager.WebhookURL(), strings.NewReader(`{"repository": {"full_name": "acme/shop"}}`)))
-		event.Header.Set("X-GitHub-Event", "pull_request")
-		response, err := http.DefaultClient.Do(event)
-		Expect(err).NotTo(HaveOccurred())
-		Expect(response.Body.Close()).To(Succeed())
+		const event = `{"repository": {"full_name": "acme/shop"}}`
+		Expect(statusOf(http.DefaultClient, http.MethodPost, manager.WebhookURL(), event, "X-GitHub-Event: pull_request")).To(Equal(http.StatusOK))
 		Eventually(set.Elements).Should(ConsistOf("2"))
 
 		set.Edit(pullsAt(decoy.URL))
@@ -90,9 +85,7 @@ var _ = Describe("The generators of a Git host", func() {
 	})
 
 	It("read a real Gitea, and follow its own signed webhook", func() {
-		server, err := gitea.Start(ctx)
-		tools.Check(GinkgoT(), err)
-		DeferCleanup(server.Stop)
+		server := startGitea()
 		call := func(method, path string, question map[string]any, answer any) {
 			GinkgoHelper()
 			Expect(server.Call(ctx, method, path, question, answer)).To(Succeed())

@@ -24,7 +24,7 @@ var _ = Describe("Sync options", func() {
 		app.Await(BeFailing("spec.syncPolicy.syncOptions", "Prune=flase"), HaveCondition(v1alpha1.ConditionInvalidSpecError))
 		app.Push(nil, "b.yaml")
 		Expect(app.Sync(v1alpha1.SyncOperation{Prune: true}).Phase).To(Equal(v1alpha1.OperationError))
-		Expect(namesOf(requests(), "delete")).To(BeEmpty())
+		Expect(deletions()).To(BeEmpty())
 	})
 
 	It("PruneLast prunes once everything is healthy", func() {
@@ -32,7 +32,7 @@ var _ = Describe("Sync options", func() {
 		app.Await(BeSettled())
 		app.Push(files{"web.yaml": deployment("web", "web:1")}, "old.yaml")
 		app.Await(BeWaiting("Deployment", "web"))
-		Expect(namesOf(requests(), "delete")).To(BeEmpty())
+		Expect(deletions()).To(BeEmpty())
 		app.rollOut("web", "web:1")
 		Eventually(app.Value("old")).Should(BeNil())
 	})
@@ -103,7 +103,7 @@ var _ = Describe("Sync options", func() {
 		app.Await(HaveSync(v1alpha1.Synced))
 		app.Push(files{"all.yaml": strings.Replace(volumeClaim("store"), "ReadWriteOnce", "ReadWriteMany", 1)})
 		app.Await(BeFailing("store", "data would go with it"))
-		Expect(namesOf(requests(), "delete")).To(BeEmpty())
+		Expect(deletions()).To(BeEmpty())
 	})
 
 	DescribeTable("an invalid edit leaves the working object",

@@ -61,7 +61,7 @@ var _ = Describe("hawser diff", func() {
 			"metrics/steady.yaml": documents(configMap("steady", "1"), configMap("drifts", "1"), deployment("steady", "web:1")),
 			"metrics/web.yaml":    documents(deployment("web", "web:1"), secretOf("keys", before)),
 			"metrics/old.yaml": documents(configMap("old", "1"), configMap("kept", "1", "sync-options=Prune=false"),
-				"{apiVersion: v1, kind: PersistentVolumeClaim, metadata: {name: data}, spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}}\n"),
+				volumeClaim("data")),
 			"logs/settings.yaml": configMap("logs", "1"),
 		}))
 		root := rootOf(repo, inProject(newProject(fmt.Sprintf(`{sourceRepos: [%q], destinations: [{name: in-cluster, namespace: %s}],
@@ -124,7 +124,7 @@ var _ = Describe("hawser diff", func() {
 		By("widening the project for a new child")
 		tree.Write(files{
 			"control/project.yaml": projectFor(name, repo, old.Namespace, successor.Namespace), "control/new.yaml": childOf(successor, name, "new"),
-			"new/all.yaml": documents(configMap("theirs", "1"), strings.Replace(configMap("moves", "1"), "metadata:", "metadata:\n  namespace: "+old.Namespace, 1)),
+			"new/all.yaml": documents(configMap("theirs", "1"), placedIn(old.Namespace, configMap("moves", "1"))),
 		}, "control/old.yaml", "old")
 		Expect(tree.Diff(stranger).Lines()).To(ConsistOf(
 			"update AppProject "+name, "create Application "+successor.Name, "prune Application "+old.Name,
@@ -186,8 +186,7 @@ var _ = Describe("hawser diff", func() {
 
 	It("masks values from SOPS and valuesFrom outside Secrets, old and new", func() {
 		key, canaries := agekey.New(GinkgoT()), []string{newCanary(), newCanary(), newCanary(), newCanary()}
-		create(harness.Namespace, fmt.Sprintf(
-			"{apiVersion: v1, kind: Secret, metadata: {name: %s, labels: {hawser.dev/secret-type: sops}}, stringData: {project: default, age.agekey: %s}}", unique("keys"), key.Identity))
+		giveKey("default", key)
 		const template = "{apiVersion: v1, kind: ConfigMap, metadata: {name: db}, data: {%s: 'db://{{ .Values.sealed }}', %s: '{{ .Values.stored }}'}}"
 		app := planApp(newRepo(files{
 			"Chart.yaml": "{apiVersion: v2, name: db, version: 1.0.0}", "templates/db.yaml": fmt.Sprintf(template, "a", "b"),
@@ -237,7 +236,7 @@ var _ = Describe("hawser diff", func() {
 		Expect(tree.Diff(overrider, "--strict").Code).To(Equal(3))
 
 		By("refusing what lies outside the project, before it is read")
-		tree.Write(files{"mine/b.yaml": strings.Replace(configMap("b", "3"), "metadata:", "metadata:\n  namespace: "+theirs.Namespace, 1)})
+		tree.Write(files{"mine/b.yaml": placedIn(theirs.Namespace, configMap("b", "3"))})
 		Expect(tree.Diff(overrider).Entry(mine.Name).Refusal).To(ContainSubstring("mine/b.yaml"))
 		Expect(since().In(theirs.Namespace).Strings()).To(BeEmpty())
 		Expect(since().Writes().Real().Strings()).To(BeEmpty())

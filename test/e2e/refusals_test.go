@@ -53,7 +53,7 @@ spec:
   source: {repoURL: `+app.Repo.URL()+`, path: .}
   destination: {name: in-cluster, namespace: `+app.Namespace+`}
   syncPolicy: {automated: {}}`)
-		Eventually(func() *v1alpha1.Application { return typed[v1alpha1.Application](outsider) }).Should(BeFailing("sourceNamespaces"))
+		awaitApplication(outsider, BeFailing("sourceNamespaces"))
 		Expect(app.Repo.Counts()).To(BeZero())
 	})
 })

@@ -43,16 +43,7 @@ spec:
 	It("renders a chart again when the destination gains an API", func() {
 		app := deployApp(chartPrinting(`.Capabilities.APIVersions.Has "toys.rendering.test/v1"`))
 		Expect(app.Value("out")()).To(Equal("false"))
-		create("", `
-apiVersion: apiextensions.k8s.io/v1
-kind: CustomResourceDefinition
-metadata: {name: toys.toys.rendering.test}
-spec:
-  group: toys.rendering.test
-  scope: Namespaced
-  names: {kind: Toy, plural: toys}
-  versions: [{name: v1, served: true, storage: true, schema: {openAPIV3Schema: {type: object}}}]
-`)
+		create("", toyCRD("toys.rendering.test"))
 		Eventually(app.Value("out")).Should(Equal("true"))
 	})
 
@@ -89,9 +80,8 @@ spec:
 			configMap("early", "{{ $password }}"),
 			deployment("web", "web:1"),
 			configMap("late", "{{ $password }}", "sync-wave=1"))
-		app := planApp(newRepo(content))
-		app.HoldWorkloads(true)
-		app.Create().Await(BeWaiting("Deployment", "to be healthy"))
+		app := heldApp(content)
+		app.Await(BeWaiting("Deployment", "to be healthy"))
 
 		restartManager(emptyCache)
 		app.HoldWorkloads(false)

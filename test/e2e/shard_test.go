@@ -72,7 +72,7 @@ var _ = Describe("Shards", Ordered, ContinueOnFailure, func() {
 		}
 		shards.ExpectOneWriterAtATime()
 		for _, running := range shards.running {
-			Expect(running.Log()).NotTo(MatchRegexp(`[Oo]bserved a panic|(?m)^(panic|fatal error): `))
+			Expect(running.Log()).NotTo(holdAPanic())
 		}
 	})
 

@@ -15,22 +15,25 @@ import (
 	"github.com/hawser-cd/hawser/test/harness/agekey"
 )
 
+// giveKey registers an age key for a project.
+func giveKey(project string, key *agekey.Key) object {
+	GinkgoHelper()
+	return create(harness.Namespace, fmt.Sprintf(
+		"{apiVersion: v1, kind: Secret, metadata: {name: %s, labels: {hawser.dev/secret-type: sops}}, stringData: {project: %s, age.agekey: %s}}",
+		unique("keys"), project, key.Identity))
+}
+
 var _ = Describe("SOPS files", func() {
 	const plaintext = "canary-e3a95d10"
 	encoded := base64.StdEncoding.EncodeToString([]byte(plaintext))
 	var key *agekey.Key
 	BeforeEach(func() { key = agekey.New(GinkgoT()) })
 
-	giveKey := func(project string) object {
-		return create(harness.Namespace, fmt.Sprintf(
-			"{apiVersion: v1, kind: Secret, metadata: {name: %s, labels: {hawser.dev/secret-type: sops}}, stringData: {project: %s, age.agekey: %s}}",
-			unique("keys"), project, key.Identity))
-	}
 	secretFile := func(password string) files {
 		return files{"db.yaml": key.Encrypt("db.yaml",
 			"{apiVersion: v1, kind: Secret, metadata: {name: db}, stringData: {password: "+password+"}}", "--encrypted-regex=^stringData$")}
 	}
-	expectNoLeak := func() {
+	expectNoPlaintext := func() {
 		GinkgoHelper()
 		shown := map[string]string{"the log": managerLog(), "statuses and Events": kubectl("get", "hawser,events", "--all-namespaces", "--output=json")}
 		Expect(filepath.WalkDir(manager.StoragePath, func(name string, _ fs.DirEntry, _ error) error {
@@ -39,24 +42,22 @@ var _ = Describe("SOPS files", func() {
 			return nil
 		})).To(Succeed())
 		for place, text := range shown {
-			for _, secret := range []string{plaintext, encoded, key.Identity} {
-				Expect(strings.Contains(text, secret)).To(BeFalse(), "%s is in %s", secret, place)
-			}
+			expectNoLeakIn(place, text, plaintext, key.Identity)
 		}
 	}
 
 	It("follow the project's key and the file, and leave no plaintext behind", func() {
-		giveKey("another-project")
+		giveKey("another-project", key)
 		app := newApp(secretFile(plaintext))
 		password := app.Object("Secret", "db").Field("data", "password")
 		app.Await(BeFailing("db.yaml is encrypted with SOPS", `project "default" has no age key`))
 		Expect(app.Object("Secret", "db").Exists()).To(BeFalse())
 
 		By("adding the key")
-		keys := giveKey("default")
+		keys := giveKey("default", key)
 		app.Await(BeSettled())
 		Expect(password()).To(Equal(encoded))
-		expectNoLeak()
+		expectNoPlaintext()
 
 		By("restarting, with nothing on disk to start from")
 		since := awaitRest()
@@ -77,17 +78,17 @@ var _ = Describe("SOPS files", func() {
 		app.Await(BeFailing("db.yaml", "MAC does not match"))
 		app.Deploy(secretFile("new"))
 		Expect(password()).To(Equal("bmV3"))
-		expectNoLeak()
+		expectNoPlaintext()
 	})
 
 	It("stay masked when the API server quotes a value in another kind", func() {
-		giveKey("default")
+		giveKey("default", key)
 		app := newApp(files{
 			"Chart.yaml":         "{apiVersion: v2, name: shop, version: 1.0.0}",
 			"values.yaml":        key.Encrypt("values.yaml", "password: "+plaintext),
 			"templates/map.yaml": "{apiVersion: v1, kind: ConfigMap, metadata: {name: map, labels: {a: 'not valid {{ .Values.password }}'}}}",
 		})
 		Eventually(app.Describe).Should(ContainSubstring("not valid ***"))
-		expectNoLeak()
+		expectNoPlaintext()
 	})
 })

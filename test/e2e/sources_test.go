@@ -2,7 +2,6 @@ package e2e
 
 import (
 	"encoding/base64"
-	"fmt"
 	"net/http"
 
 	. "github.com/onsi/ginkgo/v2"
@@ -11,14 +10,11 @@ import (
 	"github.com/hawser-cd/hawser/api/v1alpha1"
 	"github.com/hawser-cd/hawser/test/harness"
 	"github.com/hawser-cd/hawser/test/harness/gitea"
-	"github.com/hawser-cd/hawser/test/harness/tools"
 )
 
 var _ = Describe("A private repository on Gitea", func() {
 	It("is deployed, and follows a push by Gitea's own signed webhook", func() {
-		server, err := gitea.Start(ctx)
-		tools.Check(GinkgoT(), err)
-		DeferCleanup(server.Stop)
+		server := startGitea()
 		const repository = "/repos/" + gitea.User + "/shop"
 		post := func(path string, question map[string]any, answer any) {
 			GinkgoHelper()
@@ -46,7 +42,7 @@ var _ = Describe("A private repository on Gitea", func() {
 
 		By("acting on Gitea's")
 		post(repository+"/hooks", map[string]any{"type": "gitea", "active": true, "events": []string{"push"}, "config": map[string]string{
-			"url": fmt.Sprintf("http://%s/api/webhook", manager.Addresses().HTTP), "content_type": "json", "secret": "shared-with-gitea",
+			"url": manager.WebhookURL(), "content_type": "json", "secret": "shared-with-gitea",
 		}}, nil)
 		app.Await(BeAt(commit("second.yaml", configMap("second", "2"))), BeSettled())
 		Expect(app.Value("second")()).To(Equal("2"))

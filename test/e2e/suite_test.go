@@ -78,8 +78,12 @@ var _ = AfterEach(func() {
 	git.Intercept(nil)
 	Expect(git.Start()).To(Succeed())
 	Expect(manager.Start(ctx)).To(Succeed())
-	Expect(managerLog()).NotTo(MatchRegexp(`[Oo]bserved a panic|(?m)^(panic|fatal error): `))
+	Expect(managerLog()).NotTo(holdAPanic())
 })
+
+func holdAPanic() OmegaMatcher {
+	return MatchRegexp(`[Oo]bserved a panic|(?m)^(panic|fatal error): `)
+}
 
 func lastOf(lines []string, count int) string {
 	return strings.Join(lines[max(0, len(lines)-count):], "\n")

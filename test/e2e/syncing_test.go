@@ -119,6 +119,12 @@ func (a *testApp) image(name string) func() string {
 func (a *testApp) rollOut(name, image string) {
 	GinkgoHelper()
 	Eventually(a.image(name)).Should(Equal(image))
+	a.finishRollout(name)
+}
+
+// finishRollout makes a held Deployment ready.
+func (a *testApp) finishRollout(name string) {
+	GinkgoHelper()
 	Expect(standin.MarkReady(ctx, cluster.Client, typed[appsv1.Deployment](a.Object("Deployment", name)))).To(Succeed())
 }
 

@@ -305,3 +305,43 @@ var _ = Describe("A tenant", func() {
 		Eventually(app.Value("web")).Should(Equal("1"))
 	})
 })
+
+var _ = Describe("A project", func() {
+	It("with service accounts syncs with their rights alone", func() {
+		app := planApp(newRepo(files{"a.yaml": configMap("a", "1")}))
+		deployer(cluster, app.Namespace, "deployer")
+		project := newProject(`{sourceRepos: ["*"], destinations: [{server: "*", namespace: "*"}],
+			destinationServiceAccounts: [{server: "*", namespace: "app-*", defaultServiceAccount: deployer}]}`)
+		app.Create(inProject(project)).Await(BeSettled())
+		since := awaitRest()
+		app.Push(files{"b.yaml": placedIn("default", configMap("b", "1"))})
+		app.Await(BeFailing("forbidden", "system:serviceaccount:"+app.Namespace+":deployer"))
+		Expect(since().Workloads().Writes()).To(BeEmpty())
+	})
+
+	It("with service accounts reads a chart's values with their rights too", func() {
+		app := planApp(newRepo(files{"Chart.yaml": "{apiVersion: v2, name: c, version: 1.0.0}", "templates/a.yaml": configMap("a", "{{ .Values.v }}")}))
+		create(app.Namespace, configMap("values", "v: 1"))
+		project := newProject(`{sourceRepos: ["*"], destinations: [{server: "*", namespace: "*"}],
+			destinationServiceAccounts: [{server: "*", namespace: "*", defaultServiceAccount: deployer}]}`)
+		app.Create(inProject(project), cascading, withSpec(`source: {helm: {valuesFrom: [{kind: ConfigMap, name: values, valuesKey: value}]}}`))
+		app.Await(BeFailing("valuesFrom", "forbidden"))
+		deployer(cluster, app.Namespace, "deployer")
+		app.Refresh()
+		app.Await(BeSettled())
+		app.Delete()
+		Expect(app.Value("a")()).To(BeNil())
+	})
+
+	It("that asks for it is told of the objects that nobody owns", func() {
+		app := planApp(newRepo(files{"a.yaml": configMap("a", "1")}))
+		create(app.Namespace, configMap("stray", "1"))
+		create(app.Namespace, configMap("known-1", "1"))
+		project := newProject(`{sourceRepos: ["*"], destinations: [{server: "*", namespace: "*"}], orphanedResources: {warn: true, ignore: [{kind: ConfigMap, name: "known-*"}]}}`)
+		shown := app.Create(inProject(project)).Await(BeSettled(), HaveCondition(v1alpha1.ConditionOrphanedResourceWarning, "stray"))
+		Expect(shown.Status.Orphans).To(HaveExactElements(HaveField("Name", "stray")))
+		app.Object("ConfigMap", "stray").Delete()
+		app.Refresh()
+		app.Await(Not(HaveCondition(v1alpha1.ConditionOrphanedResourceWarning)))
+	})
+})

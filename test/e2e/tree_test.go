@@ -1,7 +1,6 @@
 package e2e
 
 import (
-	"encoding/base64"
 	"fmt"
 	"net/http"
 	"strconv"
@@ -220,9 +219,7 @@ definitions:
 			Expect(body).To(ContainSubstring(phrase), route)
 			shown += body
 		}
-		for _, canary := range []string{own, borrowed, typedIn} {
-			Expect(shown).NotTo(Or(ContainSubstring(canary), ContainSubstring(base64.StdEncoding.EncodeToString([]byte(canary)))))
-		}
+		expectNoLeakIn("the answers", shown, own, borrowed, typedIn)
 		Expect(admin.Do(app.route("GET", "/logs?filter="+borrowed[:12]), "")).NotTo(ContainSubstring("connecting"))
 		expectNoLeak(own, borrowed, typedIn)
 	})

@@ -12,7 +12,6 @@ import (
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
-	"github.com/onsi/gomega/types"
 	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -90,12 +89,27 @@ func allPages() string {
 func withPod(options ...option) (*testApp, *corev1.Pod) {
 	GinkgoHelper()
 	app := deployApp(files{"web.yaml": deployment("web", "nginx", standin.PodsAnnotation+"=true")}, options...)
+	return app, app.runningPod()
+}
+
+// runningPod waits until the destination has one Pod, and that runs.
+func (a *testApp) runningPod() *corev1.Pod {
+	GinkgoHelper()
 	pods := &corev1.PodList{}
 	Eventually(func() ([]corev1.Pod, error) {
-		err := cluster.Client.List(ctx, pods, client.InNamespace(app.Namespace))
+		err := cluster.Client.List(ctx, pods, client.InNamespace(a.Namespace))
 		return pods.Items, err
 	}).Should(ConsistOf(HaveField("Status.Phase", corev1.PodRunning)))
-	return app, &pods.Items[0]
+	return &pods.Items[0]
+}
+
+// crash ends a Pod's container after one more line of its log, and adds the kubelet's Event.
+func crash(pod *corev1.Pod, lastLine string) {
+	GinkgoHelper()
+	Expect(standin.Log(ctx, cluster.Client, pod, lastLine)).To(Succeed())
+	Expect(standin.Crash(ctx, cluster.Client, pod)).To(Succeed())
+	create(pod.Namespace, fmt.Sprintf(`{apiVersion: v1, kind: Event, metadata: {name: crash}, type: Warning, reason: BackOff, message: it keeps failing,
+  involvedObject: {kind: Pod, namespace: %s, name: %s, uid: %s}}`, pod.Namespace, pod.Name, pod.UID))
 }
 
 var _ = Describe("In a browser", func() {
@@ -117,10 +131,7 @@ var _ = Describe("In a browser", func() {
 		signIn := func(user string) *visitor {
 			v := newVisitor()
 			v.Go("/applications?search=app")
-			v.Clicks("Log in with")
-			Expect(v.Await("document.querySelector('#sign-in')")).To(Succeed())
-			v.Script(fmt.Sprintf("document.querySelector('#username').value = %q, document.querySelector('#sign-in').click(), 0", user))
-			v.Provokes(provider.URL() + "/favicon.ico")
+			v.SignsIn(provider, user)
 			return v
 		}
 		signIn("nobody").Sees("main", "No Applications to show", "no role")
@@ -150,10 +161,7 @@ var _ = Describe("In a browser", func() {
 		v.Go(app.Page())
 		Expect(v.Sees("main", "Deployment", "ReplicaSet", pod.Name)).NotTo(ContainSubstring("Sync…"))
 		Expect(v.Source()).NotTo(Or(ContainSubstring("Delete…"), ContainSubstring("Suspend…"), ContainSubstring(">Edit<")))
-		Expect(standin.Log(ctx, cluster.Client, pod, "panic: out of cheese")).To(Succeed())
-		Expect(standin.Crash(ctx, cluster.Client, pod)).To(Succeed())
-		create(app.Namespace, fmt.Sprintf(`{apiVersion: v1, kind: Event, metadata: {name: crash}, type: Warning, reason: BackOff, message: it keeps failing,
-  involvedObject: {kind: Pod, namespace: %s, name: %s, uid: %s}}`, pod.Namespace, pod.Name, pod.UID))
+		crash(pod, "panic: out of cheese")
 		v.Sees(".node.bad", "CrashLoopBackOff", "Degraded")
 		v.Clicks("Read the logs")
 		v.Sees("#log", "main started")
@@ -264,7 +272,7 @@ var _ = It("A form of the web UI does nothing without the right, or for another 
 	for _, act := range []string{"/sync", "/rollback?id=0", "/delete", "/object/delete?key=/ConfigMap/" + app.Namespace + "/db"} {
 		for field, refusal := range map[string]string{"digest": "has changed since it was shown", "subject": "was replaced"} {
 			got, _ := admin.browse(app.Page()+act, admin.opens(app.Page()+act, field, "stale", "prune", "true", "cascade", "delete", "confirm", app.Name))
-			Expect(got).To(beAskedAgain(refusal), act)
+			Expect(got).To(BeRefused(http.StatusConflict, refusal), act)
 		}
 	}
 	for _, act := range []string{"/sync", "/rollback?id=0", "/delete", "/suspend", "/terminate", "/approve"} {
@@ -280,16 +288,8 @@ var _ = It("A form of the web UI does nothing without the right, or for another 
 	got, _ = stranger.browse("/login", url.Values{"username": {strings.Repeat("a", 16<<10)}})
 	Expect(got).To(And(HaveField("Status", http.StatusBadRequest), HaveField("Body", ContainSubstring("over 16384 bytes"))))
 	app.Await(BeSettled())
-	Expect(app.Get()).To(And(BeSettled(), HaveField("Status.History", HaveLen(2)), HaveField("Spec.Suspend", false)))
+	Expect(app.Get()).To(And(HaveField("Status.History", HaveLen(2)), HaveField("Spec.Suspend", false)))
 })
-
-func beAskedAgain(phrases ...string) types.GomegaMatcher {
-	all := []types.GomegaMatcher{HaveField("Status", http.StatusConflict)}
-	for _, phrase := range phrases {
-		all = append(all, HaveField("Body", ContainSubstring(phrase)))
-	}
-	return And(all...)
-}
 
 var _ = Describe("An answer in the web UI", func() {
 	It("prunes nothing that an unfetched commit removed, and deletes no namesake", func() {
@@ -300,7 +300,7 @@ var _ = Describe("An answer in the web UI", func() {
 		form := admin.opens(sync, "prune", "true")
 		must(app.Repo.Apply(gitserver.Change{Message: "Send no webhook", Delete: []string{"unseen.yaml"}}))
 		got, _ := admin.browse(sync, form)
-		Expect(got).To(beAskedAgain("has changed since it was shown", "Prune 2 objects"))
+		Expect(got).To(BeRefused(http.StatusConflict, "has changed since it was shown", "Prune 2 objects"))
 		Expect(app.Get().Operation).To(BeNil())
 
 		remove := app.Page() + "/object/delete?key=/ConfigMap/" + app.Namespace + "/db"
@@ -308,7 +308,7 @@ var _ = Describe("An answer in the web UI", func() {
 		app.Object("ConfigMap", "db").Delete()
 		app.Sync(v1alpha1.SyncOperation{})
 		got, _ = admin.browse(remove, form)
-		Expect(got).To(beAskedAgain("was replaced"))
+		Expect(got).To(BeRefused(http.StatusConflict, "was replaced"))
 		Expect(app.Value("db")()).To(Equal("1"))
 	})
 
@@ -326,7 +326,7 @@ var _ = Describe("An answer in the web UI", func() {
 		app.Await(HaveOperation(v1alpha1.OperationFailed), HaveField("Operation", BeNil()))
 		start()
 		got, _ := admin.browse(terminate, form)
-		Expect(got).To(beAskedAgain("was replaced"))
+		Expect(got).To(BeRefused(http.StatusConflict, "was replaced"))
 		Expect(app.Get().Annotations).NotTo(HaveKey(v1alpha1.TerminateAnnotation))
 		app.HoldWorkloads(false)
 		app.Await(HaveOperation(v1alpha1.OperationSucceeded))

@@ -83,17 +83,14 @@ var _ = Describe("In a browser", func() {
 
 	It("a person reads a diff, syncs, follows the timeline and rolls back", func() {
 		before, after := newCanary(), newCanary()
-		secret := func(value string) string {
-			return "apiVersion: v1\nkind: Secret\nmetadata: {name: keys}\nstringData: {key: " + value + "}\n"
-		}
-		app := newApp(files{"web.yaml": deployment("web", "nginx:1.28"), "keys.yaml": secret(before), "old.yaml": configMap("old", "1")}, manual)
+		app := newApp(files{"web.yaml": deployment("web", "nginx:1.28"), "keys.yaml": secretOf("keys", before), "old.yaml": configMap("old", "1")}, manual)
 		app.Sync(v1alpha1.SyncOperation{})
 		v := visit(asAdmin(), app.Page())
 		v.Sees("#verdict", "applied and healthy")
 		v.Sees("#chain", "3 objects", "in-cluster / "+app.Namespace)
 
 		must(app.Repo.Apply(gitserver.Change{Message: "Upgrade nginx\n\nIt is time.", Delete: []string{"old.yaml"}, Files: files{
-			"web.yaml": deployment("web", "nginx:1.29", "sync-wave=1"), "keys.yaml": secret(after), "new.yaml": configMap("new", "1", "sync-wave=2"),
+			"web.yaml": deployment("web", "nginx:1.29", "sync-wave=1"), "keys.yaml": secretOf("keys", after), "new.yaml": configMap("new", "1", "sync-wave=2"),
 			"hook.yaml": configMap("migrate", "1", "hook=PreSync", "sync-wave=-3"),
 		}}))
 		v.Clicks("Refresh", "See the difference")

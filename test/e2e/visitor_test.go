@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"fmt"
 	"strings"
 
 	. "github.com/onsi/ginkgo/v2"
@@ -9,6 +10,7 @@ import (
 
 	"github.com/hawser-cd/hawser/test/harness"
 	"github.com/hawser-cd/hawser/test/harness/browser"
+	"github.com/hawser-cd/hawser/test/harness/issuer"
 	"github.com/hawser-cd/hawser/test/harness/tools"
 )
 
@@ -77,6 +79,15 @@ func (v *visitor) Go(path string) {
 func (v *visitor) Clicks(labels ...string) {
 	GinkgoHelper()
 	Expect(v.Click(labels...)).To(Succeed())
+}
+
+// SignsIn goes from the login page through an issuer.
+func (v *visitor) SignsIn(provider *issuer.Issuer, user string) {
+	GinkgoHelper()
+	v.Provokes(provider.URL() + "/favicon.ico")
+	v.Clicks("Log in with")
+	Expect(v.Await("document.querySelector('#sign-in')")).To(Succeed())
+	v.Script(fmt.Sprintf("document.querySelector('#username').value = %q, document.querySelector('#sign-in').click(), 0", user))
 }
 
 // Fills takes labels and values in turn.

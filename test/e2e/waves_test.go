@@ -49,7 +49,7 @@ var _ = Describe("Waves", func() {
 		app.Deploy(files{"b.yaml": ladder("b")})
 		app.Deploy(nil, "a.yaml")
 		app.Delete()
-		Expect(namesOf(requests(), "delete")).To(Equal([]string{"a2", "a1", "a0", "b2", "b1", "b0"}))
+		Expect(deletions()).To(Equal([]string{"a2", "a1", "a0", "b2", "b1", "b0"}))
 	})
 
 	It("prune nothing while the Source cannot fetch, since another Application may be about to want it", func() {
@@ -85,7 +85,7 @@ var _ = Describe("Waves", func() {
 		app.Push(files{"new.yaml": documents(configMap("fine", "1", "sync-wave=1"), deployment("bad", "", "sync-wave=1"))}, "old.yaml")
 		app.Await(BeFailing("SyncFailed", "Deployment", "bad", "new.yaml", "image"))
 		Expect(app.Value("fine")()).To(BeNil())
-		Expect(namesOf(requests(), "delete")).To(BeEmpty())
+		Expect(deletions()).To(BeEmpty())
 	})
 
 	It("bring a CRD and its objects in one sync, and a new field with its use", func() {
