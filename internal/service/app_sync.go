@@ -203,8 +203,8 @@ func whyBusy(app *v1alpha1.Application) error {
 // permitOperation refuses at once what the Sync would refuse or hold back later.
 func (s *Service) permitOperation(ctx context.Context, app *v1alpha1.Application, operation *v1alpha1.Operation) error {
 	if sync := operation.Sync; sync.Revision != "" || len(sync.Revisions) > 0 {
-		values, err := s.Settings.Main(ctx)
-		if err == nil && values.String(overrideRightSetting) == "true" {
+		needed, err := s.revisionTakesOverride(ctx)
+		if needed {
 			err = s.require(ctx, rbac.Applications, rbac.Override, s.objectOf(app))
 		}
 		if err != nil {
@@ -217,6 +217,15 @@ func (s *Service) permitOperation(ctx context.Context, app *v1alpha1.Application
 	}
 	closed, _ := policy.Window(subject, clock.Now())
 	return cmp.Or(blame("reason", policy.PermitOperation(operation)), closed)
+}
+
+// revisionTakesOverride reports whether a sync to another revision needs the right to override.
+func (s *Service) revisionTakesOverride(ctx context.Context) (bool, error) {
+	values, err := s.Settings.Main(ctx)
+	if err != nil {
+		return false, err
+	}
+	return values.Bool(overrideRightSetting, false)
 }
 
 func (s *Service) windowSubject(ctx context.Context, app *v1alpha1.Application) (*project.Policy, project.WindowSubject, error) {

@@ -56,7 +56,7 @@ func checkProposal(proposal *preview.Proposal) error {
 // has them rendered with the project's keys, and dry-run against what is in its destinations.
 func (s *Service) previewRights(ctx context.Context, granted *auth.Rights, proposal *preview.Proposal) *preview.Rights {
 	deploy := rbac.Override
-	if values, err := s.Settings.Main(ctx); err == nil && proposal.Revision != "" && values.String(overrideRightSetting) != "true" {
+	if needed, err := s.revisionTakesOverride(ctx); err == nil && !needed && proposal.Revision != "" {
 		deploy = rbac.Sync
 	}
 	return &preview.Rights{
