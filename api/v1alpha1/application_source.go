@@ -82,7 +82,7 @@ type ApplicationSourceHelm struct {
 	KubeVersion string `json:"kubeVersion,omitempty"`
 	// apiVersions replaces the destination's list of APIs.
 	APIVersions []string `json:"apiVersions,omitempty"`
-	// passCredentials sends the repository's credentials to other hosts that its index names.
+	// passCredentials is not acted on, and raises Unsupported: credentials go only to the URL that they are registered for.
 	PassCredentials bool `json:"passCredentials,omitempty"`
 	// skipCrds leaves out the chart's crds folder.
 	SkipCrds bool `json:"skipCrds,omitempty"`

@@ -34,7 +34,7 @@ type SCMProviderGenerator struct {
 	// awsCodeCommit is not supported, and fails the generator.
 	AWSCodeCommit *SCMProviderGeneratorAWSCodeCommit `json:"awsCodeCommit,omitempty"`
 
-	// filters keep what matches any one of them.
+	// filters keep a branch that passes one filter on branches or paths and one on repositories alone, of those that there are.
 	Filters []SCMProviderGeneratorFilter `json:"filters,omitempty"`
 	// cloneProtocol is ssh or https, and chooses the url parameter.
 	CloneProtocol string `json:"cloneProtocol,omitempty"`

@@ -155,7 +155,7 @@ func helmFlags(e *edits[draft]) {
 		upsert(&d.helm().FileParameters, v1alpha1.HelmFileParameter{Name: key, Path: path}, func(p v1alpha1.HelmFileParameter) string { return p.Name })
 	})
 	e.boolean("ignore-missing-value-files", "Skip value files that do not exist", func(d *draft) *bool { return &d.helm().IgnoreMissingValueFiles })
-	e.boolean("helm-pass-credentials", "Send credentials to other hosts of the index", func(d *draft) *bool { return &d.helm().PassCredentials })
+	e.boolean("helm-pass-credentials", "Set passCredentials, which is reported and not acted on", func(d *draft) *bool { return &d.helm().PassCredentials })
 	e.boolean("helm-skip-crds", "Leave out the chart's CRDs", func(d *draft) *bool { return &d.helm().SkipCrds })
 	e.boolean("helm-skip-tests", "Leave out the chart's tests", func(d *draft) *bool { return &d.helm().SkipTests })
 }
@@ -214,7 +214,7 @@ func unsetFlags(command *cobra.Command) *edits[draft] {
 	e.each("values", "A Helm value file", func(d *draft, file string) error { return drop(&helm(d).ValueFiles, file, itself) })
 	e.when("values-literal", "Helm's inline values", func(d *draft) { helm(d).Values, helm(d).ValuesObject = "", nil })
 	e.when("ignore-missing-value-files", "Fail on a missing value file again", func(d *draft) { helm(d).IgnoreMissingValueFiles = false })
-	e.when("pass-credentials", "Keep credentials from other hosts again", func(d *draft) { helm(d).PassCredentials = false })
+	e.when("pass-credentials", "Remove passCredentials", func(d *draft) { helm(d).PassCredentials = false })
 	e.when("nameprefix", "Kustomize's name prefix", func(d *draft) { kustomize(d).NamePrefix = "" })
 	e.when("namesuffix", "Kustomize's name suffix", func(d *draft) { kustomize(d).NameSuffix = "" })
 	e.when("kustomize-namespace", "Kustomize's namespace", func(d *draft) { kustomize(d).Namespace = "" })

@@ -299,8 +299,9 @@ spec:
                               type: object
                             type: array
                           passCredentials:
-                            description: passCredentials sends the repository's credentials
-                              to other hosts that its index names.
+                            description: 'passCredentials is not acted on, and raises
+                              Unsupported: credentials go only to the URL that they
+                              are registered for.'
                             type: boolean
                           patches:
                             description: patches are Kustomize patches, applied after
@@ -721,8 +722,9 @@ spec:
                                 type: object
                               type: array
                             passCredentials:
-                              description: passCredentials sends the repository's
-                                credentials to other hosts that its index names.
+                              description: 'passCredentials is not acted on, and raises
+                                Unsupported: credentials go only to the URL that they
+                                are registered for.'
                               type: boolean
                             patches:
                               description: patches are Kustomize patches, applied
@@ -1263,8 +1265,9 @@ spec:
                           type: object
                         type: array
                       passCredentials:
-                        description: passCredentials sends the repository's credentials
-                          to other hosts that its index names.
+                        description: 'passCredentials is not acted on, and raises
+                          Unsupported: credentials go only to the URL that they are
+                          registered for.'
                         type: boolean
                       patches:
                         description: patches are Kustomize patches, applied after
@@ -1676,8 +1679,9 @@ spec:
                               type: object
                             type: array
                           passCredentials:
-                            description: passCredentials sends the repository's credentials
-                              to other hosts that its index names.
+                            description: 'passCredentials is not acted on, and raises
+                              Unsupported: credentials go only to the URL that they
+                              are registered for.'
                             type: boolean
                           patches:
                             description: patches are Kustomize patches, applied after
@@ -2108,8 +2112,9 @@ spec:
                             type: object
                           type: array
                         passCredentials:
-                          description: passCredentials sends the repository's credentials
-                            to other hosts that its index names.
+                          description: 'passCredentials is not acted on, and raises
+                            Unsupported: credentials go only to the URL that they
+                            are registered for.'
                           type: boolean
                         patches:
                           description: patches are Kustomize patches, applied after

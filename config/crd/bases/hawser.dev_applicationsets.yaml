@@ -852,7 +852,9 @@ spec:
                             the url parameter.
                           type: string
                         filters:
-                          description: filters keep what matches any one of them.
+                          description: filters keep a branch that passes one filter
+                            on branches or paths and one on repositories alone, of
+                            those that there are.
                           items:
                             description: SCMProviderGeneratorFilter matches when all
                               of its fields do. The matches are regular expressions.
@@ -1403,8 +1405,9 @@ spec:
                                   type: object
                                 type: array
                               passCredentials:
-                                description: passCredentials sends the repository's
-                                  credentials to other hosts that its index names.
+                                description: 'passCredentials is not acted on, and
+                                  raises Unsupported: credentials go only to the URL
+                                  that they are registered for.'
                                 type: boolean
                               patches:
                                 description: patches are Kustomize patches, applied
@@ -1830,8 +1833,9 @@ spec:
                                       type: object
                                     type: array
                                   passCredentials:
-                                    description: passCredentials sends the repository's
-                                      credentials to other hosts that its index names.
+                                    description: 'passCredentials is not acted on,
+                                      and raises Unsupported: credentials go only
+                                      to the URL that they are registered for.'
                                     type: boolean
                                   patches:
                                     description: patches are Kustomize patches, applied
@@ -2274,8 +2278,9 @@ spec:
                                     type: object
                                   type: array
                                 passCredentials:
-                                  description: passCredentials sends the repository's
-                                    credentials to other hosts that its index names.
+                                  description: 'passCredentials is not acted on, and
+                                    raises Unsupported: credentials go only to the
+                                    URL that they are registered for.'
                                   type: boolean
                                 patches:
                                   description: patches are Kustomize patches, applied

@@ -380,8 +380,9 @@ spec:
                                   type: object
                                 type: array
                               passCredentials:
-                                description: passCredentials sends the repository's
-                                  credentials to other hosts that its index names.
+                                description: 'passCredentials is not acted on, and
+                                  raises Unsupported: credentials go only to the URL
+                                  that they are registered for.'
                                 type: boolean
                               patches:
                                 description: patches are Kustomize patches, applied
@@ -810,8 +811,9 @@ spec:
                                     type: object
                                   type: array
                                 passCredentials:
-                                  description: passCredentials sends the repository's
-                                    credentials to other hosts that its index names.
+                                  description: 'passCredentials is not acted on, and
+                                    raises Unsupported: credentials go only to the
+                                    URL that they are registered for.'
                                   type: boolean
                                 patches:
                                   description: patches are Kustomize patches, applied
