@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"path"
-	"strings"
 
 	"github.com/hawser-cd/hawser/api/v1alpha1"
 	"github.com/hawser-cd/hawser/internal/fault"
@@ -55,7 +54,7 @@ func lists(values settings.Values, key, namespace, home string) (bool, error) {
 	if namespace == home {
 		return true, nil
 	}
-	for _, pattern := range strings.Fields(strings.ReplaceAll(values.String(key), ",", " ")) {
+	for _, pattern := range settings.List(values.String(key)) {
 		matches, err := path.Match(pattern, namespace)
 		if err != nil {
 			return false, values.Invalid(key, fmt.Errorf("%q is not a glob such as team-*", pattern))

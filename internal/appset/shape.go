@@ -4,7 +4,6 @@ import (
 	"encoding/json"
 	"maps"
 	"slices"
-	"strings"
 
 	"k8s.io/apimachinery/pkg/api/equality"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -14,6 +13,7 @@ import (
 	"k8s.io/utils/ptr"
 
 	"github.com/hawser-cd/hawser/api/v1alpha1"
+	"github.com/hawser-cd/hawser/internal/argocd"
 	"github.com/hawser-cd/hawser/internal/script"
 	"github.com/hawser-cd/hawser/internal/sync/ignore"
 )
@@ -58,7 +58,7 @@ func (s shaper) updated(live, desired *v1alpha1.Application) (*v1alpha1.Applicat
 	}
 	next.Annotations = preserve(annotations, live.Annotations, s.preserved.Annotations)
 	next.Finalizers = slices.DeleteFunc(slices.Clone(live.Finalizers), func(finalizer string) bool {
-		return !isLifecycleFinalizer(finalizer) && !slices.Contains(desired.Finalizers, finalizer)
+		return finalizer != v1alpha1.Finalizer && !argocd.AwaitsHooks(finalizer) && !slices.Contains(desired.Finalizers, finalizer)
 	})
 	for _, finalizer := range desired.Finalizers {
 		if !slices.Contains(next.Finalizers, finalizer) {
@@ -70,11 +70,6 @@ func (s shaper) updated(live, desired *v1alpha1.Application) (*v1alpha1.Applicat
 		return &next, nil
 	}
 	return followLive(fields, live, &next)
-}
-
-func isLifecycleFinalizer(finalizer string) bool {
-	return finalizer == v1alpha1.Finalizer || strings.HasPrefix(finalizer, "pre-delete-finalizer.argocd.argoproj.io") ||
-		strings.HasPrefix(finalizer, "post-delete-finalizer.argocd.argoproj.io")
 }
 
 // preserve returns a copy of desired with the live values of some keys.

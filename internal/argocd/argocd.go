@@ -59,6 +59,12 @@ func Cascades(finalizer string) bool {
 	return strings.HasPrefix(finalizer, v1alpha1.ResourcesFinalizer)
 }
 
+// AwaitsHooks reports whether a finalizer is one that Argo CD adds for an Application's delete hooks.
+func AwaitsHooks(finalizer string) bool {
+	name, _, _ := strings.Cut(finalizer, "/")
+	return name == "pre-delete-finalizer.argocd.argoproj.io" || name == "post-delete-finalizer.argocd.argoproj.io"
+}
+
 // IsSkipped reports whether Argo CD's controller is told to pass over an object.
 func IsSkipped(object metav1.Object) bool {
 	skipped, _ := strconv.ParseBool(object.GetAnnotations()[SkipAnnotation])

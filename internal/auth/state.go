@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
 // The Secrets that Hawser writes. It never writes hawser-secret, which may come from Git, and whose
@@ -15,6 +17,12 @@ const (
 	FailuresSecret     = "hawser-login-failures"
 	InitialAdminSecret = "hawser-initial-admin-secret"
 )
+
+// HoldsLogins reports whether a Secret is one from which a login to Hawser can be had.
+func HoldsLogins(secret metav1.Object) bool {
+	_, isSession := secret.GetLabels()[sessionLabel]
+	return isSession || secret.GetName() == StateSecret
+}
 
 const (
 	signingKeyKey  = "signingKey"

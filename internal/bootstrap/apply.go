@@ -27,6 +27,7 @@ import (
 	"github.com/hawser-cd/hawser/api/v1alpha1"
 	"github.com/hawser-cd/hawser/internal/manifest"
 	"github.com/hawser-cd/hawser/internal/redact"
+	"github.com/hawser-cd/hawser/internal/settings"
 	"github.com/hawser-cd/hawser/internal/source/address"
 )
 
@@ -131,7 +132,7 @@ func (i *Install) Apply(ctx context.Context, c client.Client, credential map[str
 			data[key] = []byte(value)
 		}
 		secret := corev1apply.Secret(credentialName, i.Root.Namespace).WithType(corev1.SecretTypeOpaque).
-			WithLabels(map[string]string{v1alpha1.SecretTypeLabel: "repository"}).WithData(data)
+			WithLabels(map[string]string{v1alpha1.SecretTypeLabel: settings.SecretTypeRepository}).WithData(data)
 		if err := c.Apply(ctx, secret, client.FieldOwner("hawser-bootstrap"), client.ForceOwnership); err != nil {
 			return fmt.Errorf("applying Secret %s: %w", credentialName, err)
 		}

@@ -43,6 +43,9 @@ func (r Reader) Sources(ctx context.Context, render *v1alpha1.Render) ([]*v1alph
 	return sources, nil
 }
 
+// IsGenerated reports whether Hawser made a Source, Render or Sync, and no person.
+func IsGenerated(link client.Object) bool { return link.GetLabels()[v1alpha1.GeneratedLabel] == "true" }
+
 // Find returns a shared, read-only object from a cache, or nil if there is none.
 func Find[T any, P interface {
 	*T

@@ -11,7 +11,6 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"unicode"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -24,15 +23,12 @@ import (
 	"github.com/hawser-cd/hawser/internal/settings"
 )
 
-const (
-	secretType = "cluster"
-	// execCommandsKey lists, one a line, the programs that a cluster Secret may have the manager run.
-	execCommandsKey = "cluster.execCommands"
-)
+// execCommandsKey lists, one a line, the programs that a cluster Secret may have the manager run.
+const execCommandsKey = "cluster.execCommands"
 
 // IsRegistration reports whether a Secret's labels make it one of Argo CD's cluster Secrets.
 func IsRegistration(labels map[string]string) bool {
-	return labels[v1alpha1.SecretTypeLabel] == secretType
+	return labels[v1alpha1.SecretTypeLabel] == settings.SecretTypeCluster
 }
 
 func serverOf(secret *corev1.Secret) string {
@@ -77,7 +73,7 @@ func choose(secrets []corev1.Secret, project string, destination v1alpha1.Applic
 	default:
 		return nil, fault.Stall(v1alpha1.ReasonUnknownCluster,
 			"the cluster %q is not registered for project %q; correct spec.destination, or add a Secret with the label %s=%s",
-			server+name, project, v1alpha1.SecretTypeLabel, secretType)
+			server+name, project, v1alpha1.SecretTypeLabel, settings.SecretTypeCluster)
 	}
 }
 
@@ -133,7 +129,7 @@ func parse(secret *corev1.Secret) (Registration, access, error) {
 	if err != nil || address.Host == "" || address.User != nil || address.Scheme != "https" && address.Scheme != "http" {
 		return Registration{}, access{}, errors.New("key server must be a URL such as https://cluster.example.com:6443, with no credentials")
 	}
-	for namespace := range strings.FieldsFuncSeq(settings.SecretText(secret, "namespaces"), func(char rune) bool { return char == ',' || unicode.IsSpace(char) }) {
+	for _, namespace := range settings.List(settings.SecretText(secret, "namespaces")) {
 		if len(validation.IsDNS1123Label(namespace)) > 0 {
 			return Registration{}, access{}, fmt.Errorf("key namespaces: %q is no name of a namespace", namespace)
 		}

@@ -98,7 +98,7 @@ func (r *Registry) Get(ctx context.Context, project string, destination v1alpha1
 func (r *Registry) secrets(ctx context.Context) ([]corev1.Secret, error) {
 	list := &corev1.SecretList{}
 	err := r.settings.Reader.List(ctx, list,
-		client.InNamespace(r.settings.Namespace), client.MatchingLabels{v1alpha1.SecretTypeLabel: secretType}, client.UnsafeDisableDeepCopy)
+		client.InNamespace(r.settings.Namespace), client.MatchingLabels{v1alpha1.SecretTypeLabel: settings.SecretTypeCluster}, client.UnsafeDisableDeepCopy)
 	if err != nil {
 		return nil, fmt.Errorf("listing the cluster Secrets: %w", err)
 	}

@@ -56,7 +56,7 @@ func (r *run) connect(ctx context.Context, to target) (connection, error) {
 		return c, err
 	}
 	endpoint := c.server.Endpoint
-	if allowed := urlsIn(r.settings.String(allowedAPIsKey)); len(allowed) > 0 && !slices.ContainsFunc(allowed, func(text string) bool {
+	if allowed := settings.List(r.settings.String(allowedAPIsKey)); len(allowed) > 0 && !slices.ContainsFunc(allowed, func(text string) bool {
 		listed, err := address.Parse(text)
 		return err == nil && listed.Covers(endpoint.Address)
 	}) {
@@ -101,15 +101,12 @@ func (r *run) connectionTo(ctx context.Context, field, text string) (c connectio
 	c.timeout, errs[3] = r.settings.Duration(providerTimeoutKey, 10*time.Minute)
 	c.server.TotalSize.Most, errs[4] = r.settings.Quantity(totalSizeKey, 1<<30)
 	if r.Cluster != nil {
-		endpoint.Authorities, errs[5] = r.settingsStore().ConfigMap(ctx, "tls-certs-cm")
+		endpoint.Authorities, errs[5] = r.settingsStore().ConfigMap(ctx, settings.AuthoritiesConfigMap)
 	}
 	c.version = remote.Hash(api.String(), endpoint.Authorities.String(api.Host),
 		fmt.Sprint(endpoint.Limits, c.server.ResponseSize, c.server.Requests, c.server.TotalSize, c.timeout))
 	return c, errors.Join(errs[:]...)
 }
-
-// urlsIn splits a list on commas and space.
-func urlsIn(text string) []string { return strings.Fields(strings.ReplaceAll(text, ",", " ")) }
 
 // read gets a Secret or ConfigMap from the set's own namespace.
 func (r *run) read(ctx context.Context, kind, name string, into client.Object) error {

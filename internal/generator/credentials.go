@@ -12,6 +12,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/hawser-cd/hawser/api/v1alpha1"
+	"github.com/hawser-cd/hawser/internal/auth"
 	"github.com/hawser-cd/hawser/internal/cluster"
 	"github.com/hawser-cd/hawser/internal/fault"
 	"github.com/hawser-cd/hawser/internal/settings"
@@ -77,9 +78,9 @@ func (r *run) credentialSecret(ctx context.Context, name string) (*corev1.Secret
 	if err := r.read(ctx, "Secret", name, secret); err != nil {
 		return nil, err
 	}
-	if cluster.IsRegistration(secret.Labels) || secret.Labels[v1alpha1.KeySecretLabel] != "" || r.settingsStore().Holds(secret, "initial-admin-secret") ||
+	if cluster.IsRegistration(secret.Labels) || auth.HoldsLogins(secret) || secret.Labels[v1alpha1.KeySecretLabel] != "" || r.settingsStore().Holds(secret, "initial-admin-secret") ||
 		secret.Type == corev1.SecretTypeServiceAccountToken || secret.Type == corev1.SecretTypeTLS {
-		return nil, fault.Stall(v1alpha1.ReasonNotPermitted, "%s holds a cluster's credentials, the admin's password or a key, which no generator may send", originOf(secret))
+		return nil, fault.Stall(v1alpha1.ReasonNotPermitted, "%s holds a cluster's credentials, a login to Hawser or a key, which no generator may send", originOf(secret))
 	}
 	if project := settings.SecretText(secret, "project"); project != "" && secret.Labels[v1alpha1.SecretTypeLabel] != "" && project != r.project() {
 		return nil, fault.Stall(v1alpha1.ReasonNotPermitted, "%s is for project %s, and not for %s", originOf(secret), project, r.project())
@@ -92,7 +93,7 @@ func originOf(secret *corev1.Secret) string { return "Secret " + secret.Namespac
 // checkRegistered decides whether a Secret may go to an API. One with a url is for that server
 // alone. One without is for the URL that the set's author wrote beside its name.
 func checkRegistered(secret *corev1.Secret, api address.Address, steered, strict bool) error {
-	urls := urlsIn(settings.SecretText(secret, "url") + " " + settings.SecretText(secret, "githubAppEnterpriseBaseUrl"))
+	urls := settings.List(settings.SecretText(secret, "url") + " " + settings.SecretText(secret, "githubAppEnterpriseBaseUrl"))
 	switch {
 	case slices.ContainsFunc(urls, func(text string) bool { return isFor(text, secret, api) }):
 		return nil
@@ -124,7 +125,7 @@ func isFor(text string, secret *corev1.Secret, api address.Address) bool {
 		return false
 	}
 	secretType := secret.Labels[v1alpha1.SecretTypeLabel]
-	namesRepositories := secretType == remote.SecretTypeRepository || secretType == remote.SecretTypeTemplate
+	namesRepositories := secretType == settings.SecretTypeRepository || secretType == settings.SecretTypeTemplate
 	return registered.Covers(api) || publicAPIs[registered.Authority()] == api.Authority() ||
 		namesRepositories && registered.Authority() == api.Authority()
 }

@@ -126,12 +126,17 @@ func TestSomeSecretsAreNeverSent(t *testing.T) {
 	decoy := newDecoy(t)
 	w := newWorld(t, account, newSecret("token", texts{"token": "canary"}), newSecret("blank", nil), newSecret("hawser-secret", texts{"server.secretkey": "canary"}),
 		typedSecret("cluster", "cluster", texts{"token": "canary"}), typedSecret("repository", "others", texts{"token": "canary", "url": decoy, "project": "others"}))
-	w.put(newSecret("hawser-initial-admin-secret", texts{"token": "canary"}))
+	session := newSecret("session", texts{"token": "canary"})
+	session.Labels = texts{"hawser.dev/session-of": "someone"}
+	logins := []*corev1.Secret{session, newSecret("hawser-auth", texts{"token": "canary"}), newSecret("hawser-initial-admin-secret", texts{"token": "canary"})}
 	pulls := func(secret string) string { return "{pullRequest: {" + forge.GitHub.PullRequest(decoy, secret) + "}}" }
 	for secret, phrase := range (texts{"account": "no generator may send", "cluster": "no generator may send", "others": "is for project others", "blank": "needs a key", "absent": "does not exist"}) {
 		_ = w.expectError(newSet(t, pulls(secret), ""), phrase)
 	}
-	_ = w.expectError(newSet(t, pulls("hawser-initial-admin-secret"), ""), "no generator may send")
+	for _, login := range logins {
+		w.put(login)
+		_ = w.expectError(newSet(t, pulls(login.Name), ""), "no generator may send")
+	}
 	_ = w.expectError(newSet(t, strings.Replace(pulls("hawser-secret"), "key: token", "key: server.secretkey", 1), ""), "the manager's own")
 
 	tenants := newSet(t, pulls("token"), "")

@@ -13,6 +13,7 @@ import (
 	"github.com/hawser-cd/hawser/api/v1alpha1"
 	"github.com/hawser-cd/hawser/internal/argocd"
 	"github.com/hawser-cd/hawser/internal/auth/rbac"
+	"github.com/hawser-cd/hawser/internal/settings"
 	"github.com/hawser-cd/hawser/internal/status"
 )
 
@@ -26,13 +27,13 @@ const (
 var carriedSettings = []string{
 	"url", "additionalUrls", "admin.enabled", "accounts.*", "passwordPattern", "users.*", "oidc.*", "globalProjects",
 	"timeout.reconciliation*", "webhook.maxPayloadSizeMB", "resource.customizations*", "resource.compareoptions",
-	"resource.exclusions", "resource.inclusions", "kustomize.buildOptions", "server.maxPodLogsToRender",
+	"resource.exclusions", "resource.inclusions", "kustomize.buildOptions", "helm.valuesFileSchemes", "server.maxPodLogsToRender",
 	"server.rbac.disableApplicationFineGrainedRBACInheritance", "application.sync.*", "controller.sync.timeout.seconds",
 	trackingMethodKey, instanceLabelKey,
 }
 
 // secretTypes are the values of the label secret-type that Hawser reads.
-var secretTypes = []string{"repository", "repo-creds", "cluster"}
+var secretTypes = []string{settings.SecretTypeRepository, settings.SecretTypeTemplate, settings.SecretTypeCluster}
 
 // cloudLogins are the keys of a repository Secret that log in through a cloud's own identity service.
 var cloudLogins = []string{"gcpServiceAccountKey", "useAzureWorkloadIdentity", "azureServicePrincipalClientID", "azureServicePrincipalClientId"}
@@ -97,7 +98,7 @@ func auditSecret(secret *corev1.Secret) (notes []string) {
 	switch secretType := secret.Labels[v1alpha1.SecretTypeLabel]; {
 	case secret.Name == "argocd-secret":
 		note("passwords carry over, and so do listed API and project tokens while server.secretkey is in hawser-secret; sessions do not")
-	case secretType == "cluster":
+	case secretType == settings.SecretTypeCluster:
 		if argocd.IsSkipped(secret) {
 			note(status.UnsupportedPrefix + argocd.SkipAnnotation)
 		}

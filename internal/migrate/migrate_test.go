@@ -112,7 +112,7 @@ func TestWhatSettingsAndSetsReferTo(t *testing.T) {
 
 func TestAudit(t *testing.T) {
 	g := NewWithT(t)
-	g.Expect(AuditSettings("argocd-cm", map[string]string{"url": "", "accounts.ci": "", "controller.sync.timeout.seconds": "", "resource.customizations.health.x": ""})).To(BeEmpty())
+	g.Expect(AuditSettings("argocd-cm", map[string]string{"url": "", "accounts.ci": "", "helm.valuesFileSchemes": "", "controller.sync.timeout.seconds": "", "resource.customizations.health.x": ""})).To(BeEmpty())
 	g.Expect(AuditSettings("argocd-rbac-cm", map[string]string{"policy.csv": "p, a"})).To(HaveExactElements(ContainSubstring("sso:NAME"), ContainSubstring("policy.csv")))
 	secret := &corev1.Secret{Data: map[string][]byte{"gcpServiceAccountKey": []byte("hunter2")}}
 	secret.Labels = map[string]string{v1alpha1.SecretTypeLabel: "repository"}

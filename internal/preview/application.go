@@ -60,7 +60,7 @@ func subjectOf(ctx context.Context, reader client.Reader, app *v1alpha1.Applicat
 		ObjectMeta: metav1.ObjectMeta{Namespace: app.Namespace, Name: app.Name, Labels: maps.Clone(app.Labels), Annotations: maps.Clone(app.Annotations)},
 		Spec:       v1alpha1.SyncSpec{SyncSettings: app.Spec.SyncSettings},
 	}
-	subject, err := withStoredLinks(ctx, reader, sync, func(link client.Object) bool { return link.GetLabels()[v1alpha1.GeneratedLabel] == "true" })
+	subject, err := withStoredLinks(ctx, reader, sync, chain.IsGenerated)
 	subject.Recipe, subject.Failure = chain.RecipeOf(app)
 	return subject, err
 }

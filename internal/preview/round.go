@@ -143,7 +143,7 @@ func (r *round) addBaseline(ctx context.Context, m member[*v1alpha1.AppProject])
 	}
 	sync := &v1alpha1.Sync{}
 	sync.Namespace, sync.Name = owner.Namespace, project.BaselineName(owner.Name)
-	subject, err := withStoredLinks(ctx, r.dependencies.Cache, sync, func(link client.Object) bool { return link.GetLabels()[v1alpha1.GeneratedLabel] == "" })
+	subject, err := withStoredLinks(ctx, r.dependencies.Cache, sync, func(link client.Object) bool { return !chain.IsGenerated(link) })
 	if err != nil {
 		return err
 	}

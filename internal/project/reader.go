@@ -166,13 +166,11 @@ func (r Reader) scopedSources(ctx context.Context, projectName string) ([]string
 	return slices.Compact(scoped), nil
 }
 
-const repositorySecretType = "repository"
-
-var repositorySecrets = client.MatchingLabels{v1alpha1.SecretTypeLabel: repositorySecretType}
+var repositorySecrets = client.MatchingLabels{v1alpha1.SecretTypeLabel: settings.SecretTypeRepository}
 
 // scopeOf returns the project that a repository Secret is scoped to, or "".
 func scopeOf(secret *corev1.Secret) string {
-	if secret.Labels[v1alpha1.SecretTypeLabel] != repositorySecretType {
+	if secret.Labels[v1alpha1.SecretTypeLabel] != settings.SecretTypeRepository {
 		return ""
 	}
 	return settings.SecretText(secret, "project")

@@ -85,7 +85,7 @@ func loadConfig(values settings.Values) (*config, error) {
 	if c.poll, err = values.Duration(pollSetting, 3*time.Minute); err != nil {
 		return nil, err
 	}
-	c.schemes = strings.Fields(strings.ReplaceAll(cmp.Or(values.String(schemesSetting), "https,http"), ",", " "))
+	c.schemes = settings.List(cmp.Or(values.String(schemesSetting), "https,http"))
 	if _, set := values.Data[schemesSetting]; set && values.String(schemesSetting) == "" {
 		c.schemes = nil
 	}

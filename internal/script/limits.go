@@ -1,4 +1,4 @@
-// Package script holds the limits of what users write in Lua, CEL and jq.
+// Package script holds what users' programs share: the limits of Lua, CEL and jq, and functions of Go templates.
 package script
 
 import (

@@ -244,7 +244,7 @@ func findLink[T any, P interface {
 	if err != nil {
 		return nil, fmt.Errorf("reading the links of %s: %w", app.Name, err)
 	}
-	if link == nil || link.GetLabels()[v1alpha1.GeneratedLabel] != "true" {
+	if link == nil || !chain.IsGenerated(link) {
 		return nil, nil
 	}
 	return link, nil

@@ -14,6 +14,7 @@ import (
 	"github.com/hawser-cd/hawser/api/v1alpha1"
 	"github.com/hawser-cd/hawser/internal/auth/rbac"
 	"github.com/hawser-cd/hawser/internal/fault"
+	"github.com/hawser-cd/hawser/internal/settings"
 )
 
 // ClusterID names a cluster by its server, or by its name if Type is "name".
@@ -63,7 +64,7 @@ func (s *Service) clusters(ctx context.Context, id ClusterID, action string) ([]
 	if err := allAmong("id.type", given([]string{id.Type}), []string{"url", "name"}); err != nil {
 		return nil, err
 	}
-	secrets, err := s.secretsOf(ctx, s.Live, clusterSecretType)
+	secrets, err := s.secretsOf(ctx, s.Live, settings.SecretTypeCluster)
 	if err != nil {
 		return nil, err
 	}
@@ -188,7 +189,7 @@ func (s *Service) CreateCluster(ctx context.Context, request CreateClusterReques
 	if err := s.require(ctx, rbac.Clusters, rbac.Create, c.object()); err != nil {
 		return nil, err
 	}
-	secrets, err := s.secretsOf(ctx, s.Live, clusterSecretType)
+	secrets, err := s.secretsOf(ctx, s.Live, settings.SecretTypeCluster)
 	if err != nil {
 		return nil, err
 	}
@@ -242,7 +243,7 @@ func (s *Service) UpdateCluster(ctx context.Context, request UpdateClusterReques
 
 func (s *Service) writeCluster(ctx context.Context, c storedCluster, why Why) (*Cluster, error) {
 	if c.secret == nil {
-		c.secret = s.newSecret(clusterSecretType, c.Project, c.Server)
+		c.secret = s.newSecret(settings.SecretTypeCluster, c.Project, c.Server)
 	}
 	c.writeTo(c.secret)
 	// The rights were checked for the spelling of the request, and a connection reads that of the Secret.

@@ -42,6 +42,7 @@ type ClusterInfo struct {
 }
 
 // ClusterConfig says how to reach a cluster. The credentials in it can be written, and never read.
+// It is stored as the Secret's key config, where package cluster refuses a field that it does not know.
 type ClusterConfig struct {
 	Username           string              `json:"username,omitempty"`
 	Password           string              `json:"password,omitempty"`
@@ -80,13 +81,11 @@ type ExecProviderConfig struct {
 	Config             json.RawMessage   `json:"config,omitempty"`
 }
 
-const clusterSecretType = "cluster"
-
 // clusterIn reads a Secret, with its credentials. The connection state reports a value that is malformed.
 func clusterIn(secret *corev1.Secret) Cluster {
 	c := Cluster{
 		Server: strings.TrimRight(settings.SecretText(secret, "server"), "/"), Project: settings.SecretText(secret, "project"),
-		Namespaces: strings.Fields(strings.ReplaceAll(settings.SecretText(secret, "namespaces"), ",", " ")),
+		Namespaces: settings.List(settings.SecretText(secret, "namespaces")),
 		Labels:     maps.Clone(secret.Labels), Annotations: maps.Clone(secret.Annotations),
 	}
 	c.Name = cmp.Or(settings.SecretText(secret, "name"), c.Server)
@@ -107,7 +106,7 @@ func (c Cluster) writeTo(secret *corev1.Secret) {
 	}
 	setSecretText(secret, "clusterResources", "true", c.ClusterResources)
 	copyMetadata(&secret.ObjectMeta, &metav1.ObjectMeta{
-		Annotations: c.Annotations, Labels: union(c.Labels, map[string]string{v1alpha1.SecretTypeLabel: clusterSecretType}),
+		Annotations: c.Annotations, Labels: union(c.Labels, map[string]string{v1alpha1.SecretTypeLabel: settings.SecretTypeCluster}),
 	})
 }
 

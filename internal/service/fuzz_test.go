@@ -9,6 +9,8 @@ import (
 	"testing"
 
 	"golang.org/x/crypto/ssh"
+
+	"github.com/hawser-cd/hawser/internal/settings"
 )
 
 // A host key that is taken adds one entry, for the host that was named, and leaves the others.
@@ -21,7 +23,7 @@ func FuzzKnownHosts(f *testing.F) {
 	f.Add("\uFEFF# ours\r\nother ssh-ed25519 "+encoded, "[git]:22", key.Type(), encoded)
 	f.Add("", "@cert-authority *", key.Type(), encoded+"\n")
 	f.Fuzz(func(t *testing.T, known, host, algorithm, text string) {
-		data := map[string]string{knownHostsKey: "#\n" + known}
+		data := map[string]string{settings.KnownHostsKey: "#\n" + known}
 		before := hostKeysIn(data)
 		added, err := addHostKey(data, Certificate{ServerName: host, CertSubType: algorithm, CertData: []byte(text)}, true)
 		if err != nil {

@@ -13,6 +13,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/hawser-cd/hawser/internal/auth/rbac"
+	"github.com/hawser-cd/hawser/internal/settings"
 	"github.com/hawser-cd/hawser/internal/source"
 	"github.com/hawser-cd/hawser/internal/source/remote"
 )
@@ -50,11 +51,11 @@ func (s *Service) ListRepositories(ctx context.Context, query RepositoryQuery) (
 	if err != nil {
 		return nil, err
 	}
-	secrets, err := s.secretsOf(ctx, s.Client, remote.SecretTypeRepository, remote.SecretTypeTemplate)
+	secrets, err := s.secretsOf(ctx, s.Client, settings.SecretTypeRepository, settings.SecretTypeTemplate)
 	if err != nil {
 		return nil, err
 	}
-	found := slices.DeleteFunc(registrations(secrets, remote.SecretTypeRepository), func(r registration) bool {
+	found := slices.DeleteFunc(registrations(secrets, settings.SecretTypeRepository), func(r registration) bool {
 		return !permits(r.object()) || query.Repo != "" && !r.isAt(query.Repo) || cmp.Or(query.AppProject, r.Project) != r.Project
 	})
 	found, metadata, err := paginate(found, query.Page, sortOrders[registration]{
@@ -74,7 +75,7 @@ func (s *Service) ListRepositories(ctx context.Context, query RepositoryQuery) (
 
 // GetRepository returns one repository.
 func (s *Service) GetRepository(ctx context.Context, ref RepositoryRef) (*Repository, error) {
-	found, secrets, err := s.repository(ctx, remote.SecretTypeRepository, ref, rbac.Get)
+	found, secrets, err := s.repository(ctx, settings.SecretTypeRepository, ref, rbac.Get)
 	if err != nil {
 		return nil, err
 	}
@@ -89,7 +90,7 @@ type Refs struct {
 
 // RepositoryRefs returns the branches and tags of a registered Git repository.
 func (s *Service) RepositoryRefs(ctx context.Context, ref RepositoryRef) (*Refs, error) {
-	found, secrets, err := s.repository(ctx, remote.SecretTypeRepository, ref, rbac.Get)
+	found, secrets, err := s.repository(ctx, settings.SecretTypeRepository, ref, rbac.Get)
 	if err != nil {
 		return nil, err
 	}
@@ -105,7 +106,7 @@ func (s *Service) RepositoryRefs(ctx context.Context, ref RepositoryRef) (*Refs,
 	for _, name := range slices.Sorted(maps.Keys(all)) {
 		if branch, isBranch := strings.CutPrefix(name, "refs/heads/"); isBranch {
 			refs.Branches = append(refs.Branches, branch)
-		} else if tag, isTag := strings.CutPrefix(name, "refs/tags/"); isTag && !strings.HasSuffix(tag, "^{}") {
+		} else if tag, isTag := strings.CutPrefix(name, "refs/tags/"); isTag {
 			refs.Tags = append(refs.Tags, tag)
 		}
 	}
@@ -139,7 +140,7 @@ func (s *Service) repository(ctx context.Context, secretType string, ref Reposit
 	if err != nil {
 		return registration{}, nil, err
 	}
-	secrets, err := s.secretsOf(ctx, s.Live, remote.SecretTypeRepository, remote.SecretTypeTemplate)
+	secrets, err := s.secretsOf(ctx, s.Live, settings.SecretTypeRepository, settings.SecretTypeTemplate)
 	if err != nil {
 		return registration{}, nil, err
 	}
@@ -210,12 +211,12 @@ func (s *Service) ListRepoCreds(ctx context.Context, query RepoCredsQuery) (*Lis
 	if err != nil {
 		return nil, err
 	}
-	secrets, err := s.secretsOf(ctx, s.Client, remote.SecretTypeTemplate)
+	secrets, err := s.secretsOf(ctx, s.Client, settings.SecretTypeTemplate)
 	if err != nil {
 		return nil, err
 	}
 	var found []RepoCreds
-	for _, r := range registrations(secrets, remote.SecretTypeTemplate) {
+	for _, r := range registrations(secrets, settings.SecretTypeTemplate) {
 		if permits(r.object()) && (query.URL == "" || r.isAt(query.URL)) {
 			found = append(found, r.shown().template())
 		}

@@ -10,7 +10,7 @@ import (
 
 	"github.com/hawser-cd/hawser/api/v1alpha1"
 	"github.com/hawser-cd/hawser/internal/auth/rbac"
-	"github.com/hawser-cd/hawser/internal/source/remote"
+	"github.com/hawser-cd/hawser/internal/settings"
 )
 
 // CreateRepositoryRequest registers a repository.
@@ -23,7 +23,7 @@ type CreateRepositoryRequest struct {
 
 // CreateRepository registers a repository, if its server accepts the credentials.
 func (s *Service) CreateRepository(ctx context.Context, request CreateRepositoryRequest) (*Repository, error) {
-	r, err := s.register(ctx, remote.SecretTypeRepository, request.Repository, request.Upsert, request.Why)
+	r, err := s.register(ctx, settings.SecretTypeRepository, request.Repository, request.Upsert, request.Why)
 	if err != nil {
 		return nil, err
 	}
@@ -38,7 +38,7 @@ type UpdateRepositoryRequest struct {
 
 // UpdateRepository changes a repository, if its server accepts the credentials.
 func (s *Service) UpdateRepository(ctx context.Context, request UpdateRepositoryRequest) (*Repository, error) {
-	r, err := s.reregister(ctx, remote.SecretTypeRepository, request.Repository, request.Why)
+	r, err := s.reregister(ctx, settings.SecretTypeRepository, request.Repository, request.Why)
 	if err != nil {
 		return nil, err
 	}
@@ -53,7 +53,7 @@ type DeleteRepositoryRequest struct {
 
 // DeleteRepository removes a repository's Secret.
 func (s *Service) DeleteRepository(ctx context.Context, request DeleteRepositoryRequest) error {
-	return s.unregister(ctx, remote.SecretTypeRepository, request.RepositoryRef, request.Why)
+	return s.unregister(ctx, settings.SecretTypeRepository, request.RepositoryRef, request.Why)
 }
 
 // CreateRepoCredsRequest registers a credential template.
@@ -65,7 +65,7 @@ type CreateRepoCredsRequest struct {
 
 // CreateRepoCreds registers a credential template.
 func (s *Service) CreateRepoCreds(ctx context.Context, request CreateRepoCredsRequest) (RepoCreds, error) {
-	r, err := s.register(ctx, remote.SecretTypeTemplate, request.Creds.repository(), request.Upsert, request.Why)
+	r, err := s.register(ctx, settings.SecretTypeTemplate, request.Creds.repository(), request.Upsert, request.Why)
 	return r.template(), err
 }
 
@@ -77,7 +77,7 @@ type UpdateRepoCredsRequest struct {
 
 // UpdateRepoCreds changes a credential template.
 func (s *Service) UpdateRepoCreds(ctx context.Context, request UpdateRepoCredsRequest) (RepoCreds, error) {
-	r, err := s.reregister(ctx, remote.SecretTypeTemplate, request.Creds.repository(), request.Why)
+	r, err := s.reregister(ctx, settings.SecretTypeTemplate, request.Creds.repository(), request.Why)
 	return r.template(), err
 }
 
@@ -89,10 +89,10 @@ type DeleteRepoCredsRequest struct {
 
 // DeleteRepoCreds removes a credential template's Secret.
 func (s *Service) DeleteRepoCreds(ctx context.Context, request DeleteRepoCredsRequest) error {
-	return s.unregister(ctx, remote.SecretTypeTemplate, RepositoryRef{Repo: request.URL}, request.Why)
+	return s.unregister(ctx, settings.SecretTypeTemplate, RepositoryRef{Repo: request.URL}, request.Why)
 }
 
-var urlFields = map[string]string{remote.SecretTypeRepository: "repo", remote.SecretTypeTemplate: "url"}
+var urlFields = map[string]string{settings.SecretTypeRepository: "repo", settings.SecretTypeTemplate: "url"}
 
 func isOfType(secret *corev1.Secret, secretType string) bool {
 	return secret.Labels[v1alpha1.SecretTypeLabel] == secretType
@@ -103,7 +103,7 @@ func (s *Service) register(ctx context.Context, secretType string, r Repository,
 	if err := cmp.Or(s.require(ctx, rbac.Repositories, rbac.Create, r.object()), err, s.checkScope(ctx, r.Project)); err != nil {
 		return Repository{}, err
 	}
-	secrets, err := s.secretsOf(ctx, s.Live, remote.SecretTypeRepository, remote.SecretTypeTemplate)
+	secrets, err := s.secretsOf(ctx, s.Live, settings.SecretTypeRepository, settings.SecretTypeTemplate)
 	if err != nil {
 		return Repository{}, err
 	}
@@ -145,7 +145,7 @@ func (s *Service) reregister(ctx context.Context, secretType string, r Repositor
 		return Repository{}, err
 	}
 	r.Project, r.Type = stored.Project, cmp.Or(r.Type, stored.Type)
-	if secretType == remote.SecretTypeTemplate {
+	if secretType == settings.SecretTypeTemplate {
 		// RepoCreds has no fields for these.
 		r.Name, r.Insecure, r.InsecureIgnoreHostKey, r.EnableLFS = stored.Name, stored.Insecure, stored.InsecureIgnoreHostKey, stored.EnableLFS
 	}
@@ -163,7 +163,7 @@ func (s *Service) writeRepository(ctx context.Context, r registration, secrets [
 	r.writeTo(r.secret)
 	// kubectl apply keeps the old credentials there.
 	delete(r.secret.Annotations, corev1.LastAppliedConfigAnnotation)
-	if isOfType(r.secret, remote.SecretTypeRepository) {
+	if isOfType(r.secret, settings.SecretTypeRepository) {
 		if err := s.tryRepository(ctx, &r, secrets); err != nil {
 			return Repository{}, err
 		}

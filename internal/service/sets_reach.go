@@ -81,9 +81,6 @@ func (r *setReach) visitField(parent, key string, value any) {
 	}
 }
 
-// tokenSecretType marks a Secret that is meant for generators.
-const tokenSecretType = "scm-creds"
-
 // admitSet returns a set with its namespace, if the caller may create it and it reaches nothing that they could not.
 func (s *Service) admitSet(ctx context.Context, posted *v1alpha1.ApplicationSet) (*v1alpha1.ApplicationSet, error) {
 	if posted == nil {
@@ -150,7 +147,7 @@ func (s *Service) permitTokens(ctx context.Context, set *v1alpha1.ApplicationSet
 	if err != nil || len(reach.secrets) == 0 || s.administers(ctx) {
 		return err
 	}
-	tokens, err := s.secretsOf(ctx, s.Live, tokenSecretType)
+	tokens, err := s.secretsOf(ctx, s.Live, settings.SecretTypeToken)
 	if err != nil {
 		return err
 	}
@@ -159,7 +156,7 @@ func (s *Service) permitTokens(ctx context.Context, set *v1alpha1.ApplicationSet
 			return secret.Name == reach.secrets[field] && settings.SecretText(&secret, "project") == reach.project
 		}) {
 			return &Error{Code: PermissionDenied, Field: field, Message: "permission denied: " + field + " must name a Secret that is labelled " +
-				v1alpha1.SecretTypeLabel + "=" + tokenSecretType + " and whose key project is " + reach.project}
+				v1alpha1.SecretTypeLabel + "=" + settings.SecretTypeToken + " and whose key project is " + reach.project}
 		}
 	}
 	return nil

@@ -15,13 +15,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/hawser-cd/hawser/internal/auth/rbac"
-)
-
-// The ConfigMaps that say whom to trust, less their prefix.
-const (
-	knownHostsConfigMap  = "ssh-known-hosts-cm"
-	authoritiesConfigMap = "tls-certs-cm"
-	signingKeysConfigMap = "gpg-keys-cm"
+	"github.com/hawser-cd/hawser/internal/settings"
 )
 
 // editTrust changes the ConfigMap that is in force, since a new hawser-* one would hide all of an argocd-* one.
@@ -85,11 +79,11 @@ func (s *Service) ListCertificates(ctx context.Context, query CertificateQuery) 
 	if err := cmp.Or(s.require(ctx, rbac.Certificates, rbac.Get, ""), err); err != nil {
 		return nil, err
 	}
-	hosts, err := s.Settings.ConfigMap(ctx, knownHostsConfigMap)
+	hosts, err := s.Settings.ConfigMap(ctx, settings.KnownHostsConfigMap)
 	if err != nil {
 		return nil, err
 	}
-	authorities, err := s.Settings.ConfigMap(ctx, authoritiesConfigMap)
+	authorities, err := s.Settings.ConfigMap(ctx, settings.AuthoritiesConfigMap)
 	if err != nil {
 		return nil, err
 	}
@@ -130,13 +124,13 @@ func (s *Service) CreateCertificates(ctx context.Context, request CreateCertific
 	}
 	what := "trusted " + strings.Join(slices.Compact(hosts), ", ")
 	// The second ConfigMap's items are tried before the first is written.
-	if err := s.editTrust(ctx, authoritiesConfigMap, what, request.Why, func(data map[string]string) error { return addAuthorities(maps.Clone(data)) }); err != nil {
+	if err := s.editTrust(ctx, settings.AuthoritiesConfigMap, what, request.Why, func(data map[string]string) error { return addAuthorities(maps.Clone(data)) }); err != nil {
 		return nil, err
 	}
-	if err := s.editTrust(ctx, knownHostsConfigMap, what, request.Why, addHostKeys); err != nil {
+	if err := s.editTrust(ctx, settings.KnownHostsConfigMap, what, request.Why, addHostKeys); err != nil {
 		return nil, err
 	}
-	if err := s.editTrust(ctx, authoritiesConfigMap, what, request.Why, addAuthorities); err != nil {
+	if err := s.editTrust(ctx, settings.AuthoritiesConfigMap, what, request.Why, addAuthorities); err != nil {
 		return nil, err
 	}
 	return pageOf(append(hostKeys, authorities...), Page{}, nil)
@@ -175,7 +169,7 @@ func (s *Service) DeleteCertificates(ctx context.Context, request DeleteCertific
 	}
 	var hostKeys, authorities []Certificate
 	what, stays := "stopped trusting "+request.HostNamePattern, func(c Certificate) bool { return !matches(c) }
-	if err := s.editTrust(ctx, knownHostsConfigMap, what, request.Why, func(data map[string]string) error {
+	if err := s.editTrust(ctx, settings.KnownHostsConfigMap, what, request.Why, func(data map[string]string) error {
 		if hostKeys = slices.DeleteFunc(hostKeysIn(data), stays); len(hostKeys) > 0 {
 			dropHostKeys(data, matches)
 		}
@@ -183,7 +177,7 @@ func (s *Service) DeleteCertificates(ctx context.Context, request DeleteCertific
 	}); err != nil {
 		return nil, err
 	}
-	if err := s.editTrust(ctx, authoritiesConfigMap, what, request.Why, func(data map[string]string) error {
+	if err := s.editTrust(ctx, settings.AuthoritiesConfigMap, what, request.Why, func(data map[string]string) error {
 		authorities = slices.DeleteFunc(authoritiesIn(data), stays)
 		for _, c := range authorities {
 			delete(data, c.ServerName)

@@ -14,6 +14,7 @@ import (
 
 	"github.com/hawser-cd/hawser/internal/auth/rbac"
 	"github.com/hawser-cd/hawser/internal/manifest"
+	"github.com/hawser-cd/hawser/internal/settings"
 )
 
 // GPGKey is a public key that projects can require signatures of.
@@ -80,7 +81,7 @@ func (s *Service) ListGPGKeys(ctx context.Context, query GPGKeyQuery) (*List[GPG
 	if err := s.require(ctx, rbac.GPGKeys, rbac.Get, ""); err != nil {
 		return nil, err
 	}
-	values, err := s.Settings.ConfigMap(ctx, signingKeysConfigMap)
+	values, err := s.Settings.ConfigMap(ctx, settings.SigningKeysConfigMap)
 	if err != nil {
 		return nil, err
 	}
@@ -129,7 +130,7 @@ func (s *Service) CreateGPGKey(ctx context.Context, request CreateGPGKeyRequest)
 	if err != nil || len(keys) == 0 {
 		return result, Invalid("keyData", "it must be what gpg --export --armor prints")
 	}
-	err = s.editTrust(ctx, signingKeysConfigMap, "trusted key "+keys[0].KeyID, request.Why, func(data map[string]string) error {
+	err = s.editTrust(ctx, settings.SigningKeysConfigMap, "trusted key "+keys[0].KeyID, request.Why, func(data map[string]string) error {
 		result = CreatedGPGKeys{Created: List[GPGKey]{Items: []GPGKey{}}}
 		for _, key := range keys {
 			if data[key.KeyID] != "" && !request.Upsert {
@@ -154,7 +155,7 @@ func (s *Service) DeleteGPGKey(ctx context.Context, request DeleteGPGKeyRequest)
 	if err := s.require(ctx, rbac.GPGKeys, rbac.Delete, ""); err != nil {
 		return err
 	}
-	return s.editTrust(ctx, signingKeysConfigMap, "stopped trusting key "+request.KeyID, request.Why, func(data map[string]string) error {
+	return s.editTrust(ctx, settings.SigningKeysConfigMap, "stopped trusting key "+request.KeyID, request.Why, func(data map[string]string) error {
 		missing := Errorf(NotFound, "there is no key %q", request.KeyID)
 		for name, text := range maps.Clone(data) {
 			keys, _ := gpgKeysIn(text)

@@ -13,6 +13,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/hawser-cd/hawser/internal/manifest"
+	"github.com/hawser-cd/hawser/internal/settings"
 )
 
 // The values of Certificate.CertType.
@@ -20,8 +21,6 @@ const (
 	CertTypeSSH   = "ssh"
 	CertTypeHTTPS = "https"
 )
-
-const knownHostsKey = "ssh_known_hosts"
 
 // Certificate is an SSH host key, or a TLS certificate that is trusted for a host.
 type Certificate struct {
@@ -45,7 +44,7 @@ func hostKeyIn(line string) (Certificate, bool) {
 }
 
 func hostKeysIn(data map[string]string) (keys []Certificate) {
-	for line := range strings.Lines(string(manifest.Text([]byte(data[knownHostsKey])))) {
+	for line := range strings.Lines(string(manifest.Text([]byte(data[settings.KnownHostsKey])))) {
 		if key, ok := hostKeyIn(line); ok {
 			keys = append(keys, key)
 		}
@@ -56,12 +55,12 @@ func hostKeysIn(data map[string]string) (keys []Certificate) {
 // dropHostKeys keeps every other line as it is.
 func dropHostKeys(data map[string]string, drop func(Certificate) bool) {
 	var kept strings.Builder
-	for line := range strings.Lines(string(manifest.Text([]byte(data[knownHostsKey])))) {
+	for line := range strings.Lines(string(manifest.Text([]byte(data[settings.KnownHostsKey])))) {
 		if key, ok := hostKeyIn(line); !ok || !drop(key) {
 			kept.WriteString(strings.TrimSuffix(line, "\n") + "\n")
 		}
 	}
-	data[knownHostsKey] = kept.String()
+	data[settings.KnownHostsKey] = kept.String()
 }
 
 var errTrustDiffers = errors.New("the host already has another; use upsert to replace it")
@@ -80,7 +79,7 @@ func addHostKey(data map[string]string, given Certificate, upsert bool) ([]Certi
 		return nil, errTrustDiffers
 	}
 	dropHostKeys(data, sameSlot)
-	data[knownHostsKey] += line + "\n"
+	data[settings.KnownHostsKey] += line + "\n"
 	return []Certificate{added}, nil
 }
 

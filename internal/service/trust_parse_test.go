@@ -12,6 +12,8 @@ import (
 	"github.com/ProtonMail/go-crypto/openpgp/packet"
 	"golang.org/x/crypto/ssh"
 	"k8s.io/client-go/util/cert"
+
+	"github.com/hawser-cd/hawser/internal/settings"
 )
 
 func newHostKey(t *testing.T, host string) Certificate {
@@ -25,7 +27,7 @@ func newHostKey(t *testing.T, host string) Certificate {
 }
 
 func TestAHostKeyIsAddedAndTheOtherLinesStay(t *testing.T) {
-	data := map[string]string{knownHostsKey: "\uFEFF# ours\r\nnot a key"}
+	data := map[string]string{settings.KnownHostsKey: "\uFEFF# ours\r\nnot a key"}
 	first, second := newHostKey(t, "[git]:22"), newHostKey(t, "[git]:22")
 	for range 2 {
 		if _, err := addHostKey(data, first, false); err != nil {
@@ -36,8 +38,8 @@ func TestAHostKeyIsAddedAndTheOtherLinesStay(t *testing.T) {
 		t.Errorf("another key with no upsert: got %v", err)
 	}
 	_, err := addHostKey(data, second, true)
-	if want := "# ours\nnot a key\n[git]:22 ssh-ed25519 " + string(second.CertData) + "\n"; err != nil || data[knownHostsKey] != want {
-		t.Errorf("got %q, %v", data[knownHostsKey], err)
+	if want := "# ours\nnot a key\n[git]:22 ssh-ed25519 " + string(second.CertData) + "\n"; err != nil || data[settings.KnownHostsKey] != want {
+		t.Errorf("got %q, %v", data[settings.KnownHostsKey], err)
 	}
 	for _, host := range []string{"", "a b", "a\nb", "@cert-authority *", "#a"} {
 		if _, err := addHostKey(data, newHostKey(t, host), true); err == nil {

@@ -157,6 +157,9 @@ func ParseDuration(text string) (time.Duration, error) {
 	return duration, nil
 }
 
+// List splits a text on commas and white space.
+func List(text string) []string { return strings.Fields(strings.ReplaceAll(text, ",", " ")) }
+
 // SecretText returns a value of any Secret without what editors and echo add to it.
 func SecretText(secret *corev1.Secret, key string) string { return trim(string(secret.Data[key])) }
 

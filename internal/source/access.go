@@ -19,13 +19,6 @@ import (
 	"github.com/hawser-cd/hawser/internal/source/signature"
 )
 
-// The ConfigMaps that say whom to trust, less their prefix hawser- or argocd-.
-const (
-	authoritiesConfigMap = "tls-certs-cm"
-	knownHostsConfigMap  = "ssh-known-hosts-cm"
-	signingKeysConfigMap = "gpg-keys-cm"
-)
-
 const submodulesKey = "source.git.submodules"
 
 var chartName = regexp.MustCompile(`^\w[\w.+-]*(/\w[\w.+-]*)*$`)
@@ -67,10 +60,10 @@ func (s *Store) Check(ctx context.Context, request Request) (Grant, error) {
 func (s *Store) Reads(object client.Object) bool {
 	if _, isSecret := object.(*corev1.Secret); isSecret {
 		secretType := object.GetLabels()[v1alpha1.SecretTypeLabel]
-		return object.GetNamespace() == s.settings.Namespace && (secretType == remote.SecretTypeRepository || secretType == remote.SecretTypeTemplate)
+		return object.GetNamespace() == s.settings.Namespace && (secretType == settings.SecretTypeRepository || secretType == settings.SecretTypeTemplate)
 	}
-	return s.settings.Holds(object, "cm") || s.settings.Holds(object, authoritiesConfigMap) ||
-		s.settings.Holds(object, knownHostsConfigMap) || s.settings.Holds(object, signingKeysConfigMap)
+	return s.settings.Holds(object, "cm") || s.settings.Holds(object, settings.AuthoritiesConfigMap) ||
+		s.settings.Holds(object, settings.KnownHostsConfigMap) || s.settings.Holds(object, settings.SigningKeysConfigMap)
 }
 
 // permit is locate, for a request that its project permits.
@@ -92,7 +85,7 @@ func (s *Store) permit(ctx context.Context, request Request) (*access, error) {
 	if a.rule, err = signature.RuleFor(policy, request.URL); err != nil || a.rule == nil {
 		return a, err
 	}
-	a.signingKeys, err = s.settings.ConfigMap(ctx, signingKeysConfigMap)
+	a.signingKeys, err = s.settings.ConfigMap(ctx, settings.SigningKeysConfigMap)
 	return a, err
 }
 
@@ -121,12 +114,8 @@ func (s *Store) locate(ctx context.Context, request Request) (*access, error) {
 	s.redactor.Add(a.endpoint.Credential.Secrets()...)
 
 	values, err := s.settings.Main(ctx)
-	switch values.String(submodulesKey) {
-	case "", "true":
-		a.submodules = true
-	case "false":
-	default:
-		err = values.Invalid(submodulesKey, errors.New("it must be true or false"))
+	if err == nil {
+		a.submodules, err = values.Bool(submodulesKey, true)
 	}
 	return a, err
 }
@@ -141,10 +130,10 @@ func (s *Store) endpoint(ctx context.Context, target address.Address) (*remote.E
 	if endpoint.Limits, err = remote.LoadLimits(values); err != nil {
 		return nil, err
 	}
-	if endpoint.Authorities, err = s.settings.ConfigMap(ctx, authoritiesConfigMap); err != nil {
+	if endpoint.Authorities, err = s.settings.ConfigMap(ctx, settings.AuthoritiesConfigMap); err != nil {
 		return nil, err
 	}
-	endpoint.KnownHosts, err = s.settings.ConfigMap(ctx, knownHostsConfigMap)
+	endpoint.KnownHosts, err = s.settings.ConfigMap(ctx, settings.KnownHostsConfigMap)
 	return endpoint, err
 }
 

@@ -79,9 +79,12 @@ var _ = Describe("Operating an Application through the API", func() {
 		app.Await(BeSettled(), Not(overridden()))
 
 		By("making another revision take the right to override")
-		setKey("ConfigMap", "hawser-cm", "application.sync.requireOverridePrivilegeForRevisionSync", "true")
-		Eventually(func() answer { return user.Call(app.route("POST", "/sync"), fmt.Sprintf(`{revision: %q}`, first)) }).
-			Should(BeRefused(http.StatusForbidden, "override"))
+		const setting = "application.sync.requireOverridePrivilegeForRevisionSync"
+		syncToFirst := func() answer { return user.Call(app.route("POST", "/sync"), fmt.Sprintf(`{revision: %q}`, first)) }
+		setKey("ConfigMap", "hawser-cm", setting, "True")
+		Eventually(syncToFirst).Should(BeRefused(http.StatusForbidden, "override"))
+		setKey("ConfigMap", "hawser-cm", setting, "ture")
+		Eventually(syncToFirst).Should(BeRefused(http.StatusBadRequest, setting, "neither true nor false"))
 	})
 
 	It("refuses a second operation, terminates the first, and minds suspension and windows", func() {

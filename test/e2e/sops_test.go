@@ -35,7 +35,8 @@ var _ = Describe("SOPS files", func() {
 	}
 	expectNoPlaintext := func() {
 		GinkgoHelper()
-		shown := map[string]string{"the log": managerLog(), "statuses and Events": kubectl("get", "hawser,events", "--all-namespaces", "--output=json")}
+		expectNoLeak(plaintext, key.Identity)
+		shown := map[string]string{"Hawser's objects": kubectl("get", "hawser", "--all-namespaces", "--output=json")}
 		Expect(filepath.WalkDir(manager.StoragePath, func(name string, _ fs.DirEntry, _ error) error {
 			content, _ := os.ReadFile(name)
 			shown[name] = string(content)

@@ -3,7 +3,6 @@ package application
 import (
 	"context"
 	"slices"
-	"strings"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -20,9 +19,7 @@ var errSyncRemains error = fault.Wait(v1alpha1.ReasonDeleting, "being deleted")
 
 // isOurFinalizer also takes those that Argo CD left on an Application that was moved over.
 func isOurFinalizer(finalizer string) bool {
-	return finalizer == v1alpha1.Finalizer || argocd.Cascades(finalizer) ||
-		strings.HasPrefix(finalizer, "pre-delete-finalizer.argocd.argoproj.io") ||
-		strings.HasPrefix(finalizer, "post-delete-finalizer.argocd.argoproj.io")
+	return finalizer == v1alpha1.Finalizer || argocd.Cascades(finalizer) || argocd.AwaitsHooks(finalizer)
 }
 
 // deleteLinks records cascade or orphan on the Sync, deletes it, waits, and then deletes the Render.

@@ -39,10 +39,6 @@ func get[T any, P link[T]](ctx context.Context, writer *status.Writer, key clien
 	return object, nil
 }
 
-func isGenerated(object client.Object) bool {
-	return object.GetLabels()[v1alpha1.GeneratedLabel] == "true"
-}
-
 // readLinks finds the Render and the Sync, which have the Application's name. A person's namesake is left alone.
 func (s *scope) readLinks(ctx context.Context) error {
 	key := client.ObjectKeyFromObject(s.app)
@@ -58,10 +54,10 @@ func (s *scope) readLinks(ctx context.Context) error {
 		return errMoved
 	}
 	taken := ""
-	if s.links.render = render; render != nil && !isGenerated(render) {
+	if s.links.render = render; render != nil && !chain.IsGenerated(render) {
 		s.links.render, taken = nil, "Render"
 	}
-	if s.links.sync = sync; sync != nil && !isGenerated(sync) {
+	if s.links.sync = sync; sync != nil && !chain.IsGenerated(sync) {
 		s.links.sync, taken = nil, "Sync"
 	}
 	if taken != "" && s.app.DeletionTimestamp == nil {
@@ -87,7 +83,7 @@ func (s *scope) ensureSources(ctx context.Context) error {
 		case err != nil:
 		case source == nil:
 			source, err = wanted, s.create(ctx, wanted)
-		case !isGenerated(source):
+		case !chain.IsGenerated(source):
 			err = fault.Stall(v1alpha1.ReasonNameTaken, "Source %s exists and was not made for an Application; rename it", source.Name)
 		default:
 			err = s.update(ctx, source, func() {

@@ -100,7 +100,7 @@ func (in *inputs) Snapshot(ctx context.Context, request generator.GitRequest) (*
 	if err != nil {
 		return nil, fmt.Errorf("making Source %s: %w", wanted.Name, err)
 	}
-	if shared.Labels[v1alpha1.GeneratedLabel] != "true" || shared.Spec.Project != wanted.Spec.Project || shared.Spec.SourceLocation != wanted.Spec.SourceLocation {
+	if !chain.IsGenerated(shared) || shared.Spec.Project != wanted.Spec.Project || shared.Spec.SourceLocation != wanted.Spec.SourceLocation {
 		return nil, fault.Stall(v1alpha1.ReasonNameTaken, "Source %s is not the one that Hawser made for this repository; delete or rename it", shared.Name)
 	}
 	if err := status.Outcome(shared); err != nil || shared.Status.Artifact == nil {

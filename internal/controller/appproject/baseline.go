@@ -12,6 +12,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 
 	"github.com/hawser-cd/hawser/api/v1alpha1"
+	"github.com/hawser-cd/hawser/internal/chain"
 	"github.com/hawser-cd/hawser/internal/fault"
 	"github.com/hawser-cd/hawser/internal/project"
 	"github.com/hawser-cd/hawser/internal/status"
@@ -42,7 +43,7 @@ func exists(link client.Object) bool { return link.GetResourceVersion() != "" }
 
 // serves reports whether a link is of a project's baseline, and not a namesake of someone else's.
 func serves(link client.Object, owner string) bool {
-	return projectOf(link) == owner+v1alpha1.BaselineSuffix && link.GetLabels()[v1alpha1.GeneratedLabel] == ""
+	return projectOf(link) == owner+v1alpha1.BaselineSuffix && !chain.IsGenerated(link)
 }
 
 // provision keeps the Render and the Sync of a baseline as generated, and returns how the Sync fares.

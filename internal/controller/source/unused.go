@@ -10,6 +10,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/hawser-cd/hawser/api/v1alpha1"
+	"github.com/hawser-cd/hawser/internal/chain"
 )
 
 // usedSourcesIndex indexes Renders and ApplicationSets by the names of their Sources.
@@ -45,7 +46,7 @@ func (u *unusedSince) age(key types.NamespacedName) time.Duration {
 // collect deletes a generated Source that no Render or ApplicationSet has used for a time. If that time is still
 // running, it returns what is left.
 func (r *Reconciler) collect(ctx context.Context, object *v1alpha1.Source, after time.Duration) (deleted bool, left time.Duration, err error) {
-	if object.Labels[v1alpha1.GeneratedLabel] != "true" {
+	if !chain.IsGenerated(object) {
 		return false, 0, nil
 	}
 	key := client.ObjectKeyFromObject(object)

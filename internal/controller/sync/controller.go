@@ -135,7 +135,7 @@ func (j *journal) Save(ctx context.Context) error {
 
 func (j *journal) Event(eventType, reason, message string) {
 	// An Application tells of its Sync's operations itself, where people look.
-	if j.sync.Labels[v1alpha1.GeneratedLabel] != "true" {
+	if !chain.IsGenerated(j.sync) {
 		j.events = append(j.events, func() { j.writer.Event(j.sync, eventType, reason, message) })
 	}
 }

@@ -16,6 +16,7 @@ import (
 	"github.com/Masterminds/sprig/v3"
 
 	"github.com/hawser-cd/hawser/internal/generator/tree"
+	"github.com/hawser-cd/hawser/internal/script"
 )
 
 // mutators change a map in place.
@@ -41,8 +42,7 @@ var library = func() template.FuncMap {
 	maps.Copy(functions, template.FuncMap{
 		"normalize": Normalize, "slugify": slugify,
 		"toYaml": toYAML, "fromYaml": fromYAML[map[string]any], "fromYamlArray": fromYAML[[]any],
-		// Sprig leaves these in the random order of a map.
-		"keys": sortedKeys, "values": sortedValues,
+		"keys": script.SortedKeys, "values": script.SortedValues,
 		"print": fmt.Sprint, "println": fmt.Sprintln, "printf": printf,
 		"html": template.HTMLEscaper, "js": template.JSEscaper, "urlquery": template.URLQueryEscaper,
 		"eq": equalsAny, "ne": differs,
@@ -65,22 +65,6 @@ func withCopiedSources(merge any) any {
 		}
 		return function.CallSlice([]reflect.Value{in[0], reflect.ValueOf(sources)})
 	}).Interface()
-}
-
-func sortedKeys(dictionaries ...map[string]any) []string {
-	keys := []string{}
-	for _, dictionary := range dictionaries {
-		keys = append(keys, slices.Sorted(maps.Keys(dictionary))...)
-	}
-	return keys
-}
-
-func sortedValues(dictionary map[string]any) []any {
-	values := []any{}
-	for _, key := range sortedKeys(dictionary) {
-		values = append(values, dictionary[key])
-	}
-	return values
 }
 
 // slugify takes [length [wholeWords]] text.

@@ -5,12 +5,13 @@ import (
 	"fmt"
 	"maps"
 	"reflect"
-	"slices"
 	"strings"
 	"text/template"
 	"time"
 
 	"github.com/Masterminds/sprig/v3"
+
+	"github.com/hawser-cd/hawser/internal/script"
 )
 
 // maxDraws gives up on a function that can have but one result.
@@ -69,8 +70,7 @@ type Chance struct {
 }
 
 func (c *Chance) functions() template.FuncMap {
-	// Sprig leaves the order of these two to chance, to nobody's gain.
-	functions := template.FuncMap{"keys": sortedKeys, "values": sortedValues}
+	functions := template.FuncMap{"keys": script.SortedKeys, "values": script.SortedValues}
 	if c.Fixed {
 		maps.Copy(functions, standIns)
 		return functions
@@ -94,20 +94,4 @@ func (c *Chance) watched(name string, standIn reflect.Value) any {
 		}
 		return results
 	}).Interface()
-}
-
-func sortedKeys(dictionaries ...map[string]any) []string {
-	keys := []string{}
-	for _, dictionary := range dictionaries {
-		keys = append(keys, slices.Sorted(maps.Keys(dictionary))...)
-	}
-	return keys
-}
-
-func sortedValues(dictionary map[string]any) []any {
-	values := make([]any, 0, len(dictionary))
-	for _, key := range sortedKeys(dictionary) {
-		values = append(values, dictionary[key])
-	}
-	return values
 }

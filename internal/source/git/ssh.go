@@ -13,15 +13,13 @@ import (
 
 	"github.com/hawser-cd/hawser/api/v1alpha1"
 	"github.com/hawser-cd/hawser/internal/fault"
+	"github.com/hawser-cd/hawser/internal/settings"
 	"github.com/hawser-cd/hawser/internal/source/cache"
 	"github.com/hawser-cd/hawser/internal/source/remote"
 )
 
-const (
-	knownHostsKey = "ssh_known_hosts"
-	// maxSocketDir leaves room for a name in the 104 bytes that macOS allows a socket's path.
-	maxSocketDir = 90
-)
+// maxSocketDir leaves room for a name in the 104 bytes that macOS allows a socket's path.
+const maxSocketDir = 90
 
 // sshSession lends a key to one ssh process through an agent, so that the key is never in a file.
 type sshSession struct {
@@ -48,7 +46,7 @@ func startSSH(disk *cache.Disk, endpoint *remote.Endpoint) (*sshSession, error) 
 		return nil, err
 	}
 	s := &sshSession{endpoint: endpoint, dir: dir}
-	hosts := strings.ReplaceAll(endpoint.KnownHosts.String(knownHostsKey), "\r\n", "\n") + "\n"
+	hosts := strings.ReplaceAll(endpoint.KnownHosts.String(settings.KnownHostsKey), "\r\n", "\n") + "\n"
 	if err = os.WriteFile(s.knownHosts(), []byte(hosts), 0o600); err == nil {
 		s.listener, err = net.ListenUnix("unix", &net.UnixAddr{Net: "unix", Name: filepath.Join(dir, "agent")})
 	}
@@ -119,7 +117,7 @@ func shellQuote(word string) string { return "'" + strings.ReplaceAll(word, "'",
 
 // explain says what to do about the failures of ssh that need a person.
 func (s *sshSession) explain(err error) error {
-	const where = "key " + knownHostsKey + " of ConfigMap hawser-ssh-known-hosts-cm"
+	const where = "key " + settings.KnownHostsKey + " of ConfigMap hawser-ssh-known-hosts-cm"
 	host := s.endpoint.Address.Authority()
 	switch {
 	case says(err, "identification has changed", "has changed and you have requested strict"):

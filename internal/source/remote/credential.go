@@ -12,13 +12,8 @@ import (
 
 	"github.com/hawser-cd/hawser/api/v1alpha1"
 	"github.com/hawser-cd/hawser/internal/fault"
+	"github.com/hawser-cd/hawser/internal/settings"
 	"github.com/hawser-cd/hawser/internal/source/address"
-)
-
-// The values of the secret-type label that hold credentials for sources.
-const (
-	SecretTypeRepository = "repository"
-	SecretTypeTemplate   = "repo-creds"
 )
 
 // Login is the part of a Credential that proves who is asking.
@@ -65,7 +60,7 @@ func (c *Credential) Secrets() []string {
 // beats one of no project, and those of other projects do not count.
 func FindCredential(secrets []corev1.Secret, target address.Address, project string) (Credential, error) {
 	var c Credential
-	for _, secretType := range []string{SecretTypeRepository, SecretTypeTemplate} {
+	for _, secretType := range []string{settings.SecretTypeRepository, settings.SecretTypeTemplate} {
 		secret := bestSecret(secrets, secretType, target, project)
 		if secret == nil || c.Login != (Login{}) {
 			continue
@@ -73,7 +68,7 @@ func FindCredential(secrets []corev1.Secret, target address.Address, project str
 		if err := c.read(secret, target); err != nil {
 			return Credential{}, err
 		}
-		c.Shared = secretType == SecretTypeTemplate && c.Login != (Login{})
+		c.Shared = secretType == settings.SecretTypeTemplate && c.Login != (Login{})
 	}
 	if c.Username == "" && target.User != "" && target.Scheme != address.SSH {
 		// Some hosts take a token as the user name, so it may be what grants access.
@@ -89,7 +84,7 @@ func bestSecret(secrets []corev1.Secret, secretType string, target address.Addre
 		parse = address.ParseRegistry
 	}
 	// A registry's Secret names the place that its charts lie below.
-	byPrefix := secretType == SecretTypeTemplate || target.Scheme == address.OCI
+	byPrefix := secretType == settings.SecretTypeTemplate || target.Scheme == address.OCI
 	var best *corev1.Secret
 	var bestRank []int
 	for i := range secrets {

@@ -1,10 +1,7 @@
 package remote
 
 import (
-	"errors"
 	"fmt"
-	"net"
-	"net/url"
 	"slices"
 	"strings"
 	"testing"
@@ -12,6 +9,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/hawser-cd/hawser/api/v1alpha1"
+	"github.com/hawser-cd/hawser/internal/settings"
 	"github.com/hawser-cd/hawser/internal/source/address"
 )
 
@@ -39,17 +37,17 @@ func find(t *testing.T, text string, secrets ...corev1.Secret) (Credential, erro
 
 func TestWhichSecretIsChosen(t *testing.T) {
 	best := []corev1.Secret{
-		secret("scoped", SecretTypeRepository, "url="+shop, "project=team", "password=scoped"),
-		secret("a", SecretTypeRepository, "url="+shop, "password=a"),
-		secret("b", SecretTypeRepository, "url="+shop, "password=b"),
-		secret("long", SecretTypeTemplate, "url=https://example.com/acme", "password=long"),
-		secret("short", SecretTypeTemplate, "url=https://example.com", "password=short"),
+		secret("scoped", settings.SecretTypeRepository, "url="+shop, "project=team", "password=scoped"),
+		secret("a", settings.SecretTypeRepository, "url="+shop, "password=a"),
+		secret("b", settings.SecretTypeRepository, "url="+shop, "password=b"),
+		secret("long", settings.SecretTypeTemplate, "url=https://example.com/acme", "password=long"),
+		secret("short", settings.SecretTypeTemplate, "url=https://example.com", "password=short"),
 	}
 	never := []corev1.Secret{
-		secret("theirs", SecretTypeRepository, "url="+shop, "project=other", "password=x"),
-		secret("prefix", SecretTypeRepository, "url=https://example.com/acme", "password=x"),
+		secret("theirs", settings.SecretTypeRepository, "url="+shop, "project=other", "password=x"),
+		secret("prefix", settings.SecretTypeRepository, "url=https://example.com/acme", "password=x"),
 		secret("cluster", "cluster", "url="+shop, "password=x"),
-		secret("broken", SecretTypeTemplate, "url=https://", "password=x"),
+		secret("broken", settings.SecretTypeTemplate, "url=https://", "password=x"),
 	}
 	for i := range len(best) + 1 {
 		want := ""
@@ -68,33 +66,20 @@ func TestWhichSecretIsChosen(t *testing.T) {
 
 func TestATemplateFillsInARepositoryWithNoLogin(t *testing.T) {
 	got, err := find(t, "https://ann@example.com/acme/shop",
-		secret("own", SecretTypeRepository, "url="+shop, "enableLfs=true", "proxy=http://own"),
-		secret("all", SecretTypeTemplate, "url=https://example.com", "password= spaced ", "proxy=http://all"))
+		secret("own", settings.SecretTypeRepository, "url="+shop, "enableLfs=true", "proxy=http://own"),
+		secret("all", settings.SecretTypeTemplate, "url=https://example.com", "password= spaced ", "proxy=http://all"))
 	if err != nil || !got.LFS || got.Proxy != "http://own" || got.Username != "ann" || got.Password != " spaced " || got.Origin != "Secret ns/all" {
 		t.Errorf("got %+v, %v", got, err)
 	}
 }
 
 func TestKeysThatAreNotActedOnAreNamed(t *testing.T) {
-	got, _ := find(t, "git@example.com:shop", secret("s", SecretTypeRepository, "url=git@example.com:shop", "name=n", "type=git", "depth=1",
+	got, _ := find(t, "git@example.com:shop", secret("s", settings.SecretTypeRepository, "url=git@example.com:shop", "name=n", "type=git", "depth=1",
 		"proxy=socks5://p", "sshPrivatekey=misspelt", "useAzureWorkloadIdentity=true", "webhookManifestCacheWarmDisabled=false", "gcpServiceAccountKey="))
 	if want := "[proxy, sshPrivatekey, useAzureWorkloadIdentity in Secret ns/s]"; fmt.Sprint(got.Unsupported) != want {
 		t.Errorf("got %v, want %s", got.Unsupported, want)
 	}
-	if _, err := find(t, shop, secret("s", SecretTypeRepository, "url="+shop, "insecure=maybe")); err == nil || !strings.Contains(err.Error(), "ns/s, key insecure") {
+	if _, err := find(t, shop, secret("s", settings.SecretTypeRepository, "url="+shop, "insecure=maybe")); err == nil || !strings.Contains(err.Error(), "ns/s, key insecure") {
 		t.Errorf("got %v", err)
-	}
-}
-
-// A message that differed on each attempt would be written to the status on each attempt.
-func TestAFailureReadsTheSameEachTime(t *testing.T) {
-	failure := func(port int) string {
-		return classify(&url.Error{Op: "Get", URL: "https://example.com/?signature=" + fmt.Sprint(port), Err: &net.OpError{
-			Op: "read", Net: "tcp", Err: errors.New("connection reset by peer"),
-			Source: &net.TCPAddr{IP: net.IPv6loopback, Port: port}, Addr: &net.TCPAddr{IP: net.IPv6loopback, Port: 443},
-		}}).Error()
-	}
-	if first, second := failure(40001), failure(40002); first != second || !strings.Contains(first, "443: connection reset") {
-		t.Errorf("got %q, then %q", first, second)
 	}
 }
