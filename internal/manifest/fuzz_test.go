@@ -72,7 +72,7 @@ func FuzzObjects(f *testing.F) {
 }
 
 func FuzzAValueReadsAsKubectlReadsIt(f *testing.F) {
-	for _, seed := range []string{"yes", "'no'", "0644", "0x1F", "1_000", "1e3", "-.5", "2024-01-02", "1:30", "~", "[on, a b]", `"\u00e9"`, "18446744073709551615"} {
+	for _, seed := range []string{"yes", "'no'", "0644", "0x1F", "1_000", "1e3", "-.5", "-.0", "2024-01-02", "1:30", "~", "[on, a b]", `"\u00e9"`, "18446744073709551615"} {
 		f.Add(seed)
 	}
 	// Tags, anchors and keys are left to the table of TestValuesReadAsKubectlReadsThem.

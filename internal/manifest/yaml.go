@@ -253,6 +253,9 @@ func (r reader) scalarOf(node *yaml.Node) (any, *Error) {
 		if math.IsInf(number, 0) || math.IsNaN(number) {
 			return nil, &Error{Line: node.Line, Problem: "Kubernetes takes only finite numbers; quote the value if it is text"}
 		}
+		if number == 0 {
+			return 0.0, nil // kubectl drops the sign of -0.0
+		}
 	}
 	return value, nil
 }
