@@ -14,6 +14,8 @@ const (
 	askAgain = 2 * time.Second
 	// uncollected is how long a finished result waits for its caller.
 	uncollected = 5 * time.Minute
+	// uncollectedIfPerishable is short, since the next caller may be another, who asks about a later commit.
+	uncollectedIfPerishable = 10 * askAgain
 )
 
 // flight is work that may outlast the call that began it.
@@ -34,6 +36,15 @@ type flight struct {
 type task struct {
 	request string
 	access  access
+	// perishable says that the result tells what a branch means now.
+	perishable bool
+}
+
+func (t task) keptFor() time.Duration {
+	if t.perishable {
+		return uncollectedIfPerishable
+	}
+	return uncollected
 }
 
 // flights holds one flight in each slot. A new task in a slot ends the one before it.
@@ -102,7 +113,7 @@ func (f *flights) land(slot string, landed *flight) {
 	}
 	// Work that ends within the grace is cleared by its caller.
 	if time.Now().After(landed.late) {
-		f.clearAfter(uncollected, slot, landed)
+		f.clearAfter(landed.task.keptFor(), slot, landed)
 	}
 }
 

@@ -11,6 +11,7 @@ import (
 	"fmt"
 	"os"
 	"runtime"
+	"slices"
 	"sync/atomic"
 	"time"
 
@@ -215,6 +216,7 @@ func (s *Service) APIChanged() { s.apiChanges.Add(1) }
 
 func (s *Service) await(ctx context.Context, slot string, request request, wake func()) (*Result, error) {
 	wanted := task{request: request.identity(request.recipe) + request.refresh, access: request.access}
+	wanted.perishable = slices.ContainsFunc(request.recipe.Sources, func(source v1alpha1.RecipeSource) bool { return source.Revision == "" })
 	// The work may outlive the caller's use of the recipe.
 	request.recipe = request.recipe.DeepCopy()
 	return s.flights.await(ctx, s.background, slot, wanted, wake, func(ctx context.Context) (*Result, error) {
