@@ -8,6 +8,7 @@ import (
 	"regexp"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/hawser-cd/hawser/internal/fault"
 )
@@ -107,17 +108,20 @@ func pageError(page int, err error) error {
 	return err
 }
 
-var nextLink = regexp.MustCompile(`<([^>]*)>\s*;\s*rel="?next"?`)
+var (
+	linkValue    = regexp.MustCompile(`<([^>]*)>((?:"[^"]*"|[^<"])*)`)
+	linkRelation = regexp.MustCompile(`(?i)^(?:"[^"]*"|[^"])*?;\s*rel\s*=\s*(?:"([^"]*)"|([^\s;,]*))`)
+)
 
 // nextPage takes only the number from a Link header, whose URL may be of another host.
 func nextPage(header http.Header) (int, error) {
-	for _, links := range header.Values("Link") {
-		match := nextLink.FindStringSubmatch(links)
-		if match == nil {
+	for _, link := range linkValue.FindAllStringSubmatch(strings.Join(header.Values("Link"), ","), -1) {
+		relation := linkRelation.FindStringSubmatch(link[2])
+		if relation == nil || !slices.Contains(strings.Fields(strings.ToLower(relation[1]+relation[2])), "next") {
 			continue
 		}
-		if link, err := url.Parse(match[1]); err == nil {
-			if page, err := strconv.Atoi(link.Query().Get("page")); err == nil && page > 0 {
+		if target, err := url.Parse(link[1]); err == nil {
+			if page, err := strconv.Atoi(target.Query().Get("page")); err == nil && page > 0 {
 				return page, nil
 			}
 		}
