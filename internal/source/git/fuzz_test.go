@@ -2,6 +2,7 @@ package git
 
 import (
 	"io/fs"
+	"path"
 	"strings"
 	"testing"
 )
@@ -36,5 +37,19 @@ func FuzzTree(f *testing.F) {
 			}
 			return nil
 		})(strings.NewReader(output))
+	})
+}
+
+func FuzzTheLastSubmoduleOfAPathWins(f *testing.F) {
+	f.Add("submodule.a.path\nlib\x00submodule.a.url\nother\x00submodule.b.path\n./lib/\x00submodule.b.update\nnone", "a.url", "lib")
+	f.Fuzz(func(t *testing.T, earlier, name, folder string) {
+		section := "submodule." + name
+		if strings.Contains(earlier, section+".update") || strings.Contains(name, "\n") {
+			return
+		}
+		listed := append(strings.Split(earlier, "\x00"), section+".path\n"+folder, section+".url\nlast")
+		if got := submoduleURLs(listed)[path.Clean(folder)]; got != "last" {
+			t.Errorf("got %q", got)
+		}
 	})
 }

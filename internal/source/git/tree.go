@@ -81,27 +81,36 @@ func (r *Repository) SubmoduleURLs(ctx context.Context, commit, blob string) (ma
 	// With --blob, git would stumble over a byte order mark.
 	cmd := command(ctx, r.dir, nil, "config", "--no-includes", "--null", "--list", "--file", "-")
 	cmd.Stdin = bytes.NewReader(bytes.TrimPrefix(file.Content, []byte("\uFEFF")))
-	values := map[string]string{}
+	var listed []string
 	err = run(ctx, cmd, records(func(record string) error {
-		key, value, _ := strings.Cut(record, "\n")
-		values[key] = value
+		listed = append(listed, record)
 		return nil
 	}))
 	if says(err, "bad config") {
 		return nil, fault.Stall(v1alpha1.ReasonInvalidArtifact, ".gitmodules is malformed: %w", err)
 	}
-	urls := map[string]string{}
-	for key, value := range values {
+	return submoduleURLs(listed), err
+}
+
+// submoduleURLs reads the records of git config --list. Of two sections with one path, the later wins.
+func submoduleURLs(listed []string) map[string]string {
+	var keys []string
+	values, urls := map[string]string{}, map[string]string{}
+	for _, record := range listed {
+		key, value, _ := strings.Cut(record, "\n")
+		keys, values[key] = append(keys, key), value
+	}
+	for _, key := range keys {
 		section, isPath := strings.CutSuffix(key, ".path")
 		switch url := values[section+".url"]; {
 		case !isPath || !strings.HasPrefix(section, "submodule."):
 		case values[section+".update"] == "none":
-			urls[path.Clean(value)] = ""
+			urls[path.Clean(values[key])] = ""
 		case url != "":
-			urls[path.Clean(value)] = url
+			urls[path.Clean(values[key])] = url
 		}
 	}
-	return urls, err
+	return urls
 }
 
 // records returns a reader of output whose records end in a zero byte.
