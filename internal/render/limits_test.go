@@ -44,11 +44,14 @@ func TestLimitsJustUnderAndJustOver(t *testing.T) {
 	for _, text := range []string{inner["Chart.yaml"], inner["big"], outer["Chart.yaml"], outer["charts/inner.tgz"]} {
 		unpacked += len(text)
 	}
+	generated := tree{"a.jsonnet": "{apiVersion: 'v1', kind: 'ConfigMap', metadata: {name: 'a'}, data: {value: std.repeat('x', 5000)}}"}
 	for _, c := range []struct {
 		setting string
 		content tree
 		needed  int
 	}{
+		{job.TotalSizeSetting, generated, len(`{"apiVersion":"v1","data":{"value":""},"kind":"ConfigMap","metadata":{"name":"a"}}`) + 5000},
+		{job.TotalSizeSetting, chart("1").with(tree{"templates/a.yaml": `{{ repeat 5000 " " }}`}), 5000},
 		{job.FileSizeSetting, two, len(one)},
 		{job.TotalSizeSetting, two, 2 * len(one)},
 		{job.FilesSetting, two, 2},
