@@ -34,7 +34,7 @@ type SCMProviderGenerator struct {
 	// awsCodeCommit is not supported, and fails the generator.
 	AWSCodeCommit *SCMProviderGeneratorAWSCodeCommit `json:"awsCodeCommit,omitempty"`
 
-	// filters keep a branch that passes one filter on branches or paths and one on repositories alone, of those that there are.
+	// filters form two groups: those on branches or paths, and the rest. A branch is kept if it passes one filter of each group that has any.
 	Filters []SCMProviderGeneratorFilter `json:"filters,omitempty"`
 	// cloneProtocol is ssh or https, and chooses the url parameter.
 	CloneProtocol string `json:"cloneProtocol,omitempty"`

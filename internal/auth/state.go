@@ -18,10 +18,10 @@ const (
 	InitialAdminSecret = "hawser-initial-admin-secret"
 )
 
-// HoldsLogins reports whether a Secret is one from which a login to Hawser can be had.
+// HoldsLogins reports whether a Secret is one from which a login to Hawser, or to an Argo CD beside it, can be had.
 func HoldsLogins(secret metav1.Object) bool {
 	_, isSession := secret.GetLabels()[sessionLabel]
-	return isSession || secret.GetName() == StateSecret
+	return isSession || slices.Contains([]string{StateSecret, InitialAdminSecret, "argocd-initial-admin-secret"}, secret.GetName())
 }
 
 const (

@@ -78,7 +78,7 @@ func (r *run) credentialSecret(ctx context.Context, name string) (*corev1.Secret
 	if err := r.read(ctx, "Secret", name, secret); err != nil {
 		return nil, err
 	}
-	if cluster.IsRegistration(secret.Labels) || auth.HoldsLogins(secret) || secret.Labels[v1alpha1.KeySecretLabel] != "" || r.settingsStore().Holds(secret, "initial-admin-secret") ||
+	if cluster.IsRegistration(secret.Labels) || auth.HoldsLogins(secret) || secret.Labels[v1alpha1.KeySecretLabel] != "" ||
 		secret.Type == corev1.SecretTypeServiceAccountToken || secret.Type == corev1.SecretTypeTLS {
 		return nil, fault.Stall(v1alpha1.ReasonNotPermitted, "%s holds a cluster's credentials, a login to Hawser or a key, which no generator may send", originOf(secret))
 	}

@@ -13,6 +13,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/hawser-cd/hawser/api/v1alpha1"
+	"github.com/hawser-cd/hawser/internal/settings"
 	"github.com/hawser-cd/hawser/test/harness"
 )
 
@@ -77,7 +78,7 @@ func (b *bench) register(ctx context.Context, remote *harness.Cluster) (*harness
 		return nil, err
 	}
 	return proxy, b.cluster.Client.Create(ctx, &corev1.Secret{
-		ObjectMeta: metav1.ObjectMeta{Namespace: harness.Namespace, Name: "remote", Labels: map[string]string{v1alpha1.SecretTypeLabel: "cluster"}},
+		ObjectMeta: metav1.ObjectMeta{Namespace: harness.Namespace, Name: "remote", Labels: map[string]string{v1alpha1.SecretTypeLabel: settings.SecretTypeCluster}},
 		StringData: map[string]string{"name": "remote", "server": proxy.URL(), "config": string(config)},
 	})
 }

@@ -68,7 +68,7 @@ var _ = Describe("Work follows change", func() {
 			Eventually(changed.Value("db")).Should(Equal(fmt.Sprint(run + i)))
 		}
 		awaitAll(commit)
-		Expect(len(writesTo(apps[0]))).To(BeNumerically("<", 2*run))
+		Expect(len(writesTo(apps[0]))).To(BeNumerically("<=", run), "two for each commit would be twice that")
 
 		By("writing to no workload after a restart on an empty cache")
 		since = manager.Proxy.Record()

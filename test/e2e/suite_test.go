@@ -82,7 +82,7 @@ var _ = AfterEach(func() {
 })
 
 func holdAPanic() OmegaMatcher {
-	return MatchRegexp(`[Oo]bserved a panic|(?m)^(panic|fatal error): `)
+	return MatchRegexp(harness.PanicPattern.String())
 }
 
 func lastOf(lines []string, count int) string {

@@ -28,6 +28,16 @@ var _ = Describe("Waves", func() {
 		Eventually(app.Value("web")).Should(Equal("2"))
 	})
 
+	It("take up no worker while they wait for a hook or for health", func() {
+		app := heldApp(files{"all.yaml": documents(hookJob("migrate", "v1", "hook=PreSync"), deployment("db", "db:1"), configMap("web", "1", "sync-wave=1"))})
+		const noneBusy = `controller_runtime_active_workers{controller="sync"} 0`
+		app.Await(BeWaiting("PreSync", "migrate"))
+		Eventually(outputs["the metrics"]).Should(ContainSubstring(noneBusy))
+		app.finishJob("migrate")
+		app.Await(BeWaiting("Sync wave 0", "db"))
+		Eventually(outputs["the metrics"]).Should(ContainSubstring(noneBusy))
+	})
+
 	It("do not wait when nothing follows", func() {
 		app := heldApp(files{"all.yaml": deployment("web", "web:1")})
 		app.Await(HaveOperation(v1alpha1.OperationSucceeded), HaveSync(v1alpha1.Synced), HaveHealth(v1alpha1.HealthProgressing))

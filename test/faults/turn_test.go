@@ -2,11 +2,12 @@ package faults
 
 import (
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 	"sync"
 	"time"
+
+	"github.com/hawser-cd/hawser/test/harness"
 )
 
 const (
@@ -193,13 +194,11 @@ func (t *turn) wasHit(s *story) bool {
 	return hit
 }
 
-var panicked = regexp.MustCompile(`[Oo]bserved a panic|(?m)^(panic|fatal error): `)
-
 func (t *turn) expectNoSideEffect(logged string) {
 	if written := (trial{run: t.bystander.run()}).needlessWrites(); len(written) > 0 {
 		t.t.Errorf("%s, %s: a workload that was in sync got a write: %q", t.fault.name, t.act, written)
 	}
-	if output := strings.TrimPrefix(t.manager.Log(), logged); panicked.MatchString(output) {
+	if output := strings.TrimPrefix(t.manager.Log(), logged); harness.PanicPattern.MatchString(output) {
 		t.t.Errorf("%s, %s: the manager panicked\n%s", t.fault.name, t.act, output)
 	}
 }

@@ -8,6 +8,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"sync"
 	"syscall"
@@ -220,6 +221,9 @@ func (m *Manager) Addresses() Addresses {
 	defer m.mu.Unlock()
 	return m.addresses
 }
+
+// PanicPattern finds a panic in a Log, whether or not it was recovered.
+var PanicPattern = regexp.MustCompile(`[Oo]bserved a panic|(?m)^(panic|fatal error): `)
 
 // Log returns the output of every run.
 func (m *Manager) Log() string {

@@ -852,9 +852,9 @@ spec:
                             the url parameter.
                           type: string
                         filters:
-                          description: filters keep a branch that passes one filter
-                            on branches or paths and one on repositories alone, of
-                            those that there are.
+                          description: 'filters form two groups: those on branches
+                            or paths, and the rest. A branch is kept if it passes
+                            one filter of each group that has any.'
                           items:
                             description: SCMProviderGeneratorFilter matches when all
                               of its fields do. The matches are regular expressions.
