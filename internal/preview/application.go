@@ -4,6 +4,7 @@ package preview
 
 import (
 	"context"
+	"crypto/rand"
 	"maps"
 	"time"
 
@@ -37,7 +38,7 @@ func Application(ctx context.Context, s *stack.Stack, app *v1alpha1.Application)
 	}
 	if stored := storedRecipe(subject); stored != nil {
 		subject.Recipe = stored
-	} else if subject.Recipe, err = dependencies.Renderer.Resolve(ctx, subject.Recipe); err != nil {
+	} else if subject.Recipe, err = resolve(ctx, s.Renderer, subject.Recipe); err != nil {
 		return nil, s.Redactor.Error(err)
 	}
 	if subject.Set, err = dependencies.Renderer.Manifests(ctx, subject.Recipe); err != nil {
@@ -105,8 +106,10 @@ func (p patient) Manifests(ctx context.Context, recipe *v1alpha1.Recipe) (*manif
 	return await(ctx, func() (*manifest.Set, error) { return p.Renderer.Manifests(ctx, recipe) })
 }
 
-func (p patient) Resolve(ctx context.Context, recipe *v1alpha1.Recipe) (*v1alpha1.Recipe, error) {
-	return await(ctx, func() (*v1alpha1.Recipe, error) { return p.Renderer.Resolve(ctx, recipe) })
+// resolve completes a recipe with what its branches mean now.
+func resolve(ctx context.Context, renderer engine.Renderer, recipe *v1alpha1.Recipe) (*v1alpha1.Recipe, error) {
+	occasion := rand.Text()
+	return await(ctx, func() (*v1alpha1.Recipe, error) { return renderer.Resolve(ctx, occasion, recipe) })
 }
 
 // await asks again for as long as a render or a new connection is under way.

@@ -14,8 +14,6 @@ const (
 	askAgain = 2 * time.Second
 	// uncollected is how long a finished result waits for its caller.
 	uncollected = 5 * time.Minute
-	// uncollectedIfPerishable is short, since the next caller may be another, who asks about a later commit.
-	uncollectedIfPerishable = 10 * askAgain
 )
 
 // flight is work that may outlast the call that began it.
@@ -36,15 +34,6 @@ type flight struct {
 type task struct {
 	request string
 	access  access
-	// perishable says that the result tells what a branch means now.
-	perishable bool
-}
-
-func (t task) keptFor() time.Duration {
-	if t.perishable {
-		return uncollectedIfPerishable
-	}
-	return uncollected
 }
 
 // flights holds one flight in each slot. A new task in a slot ends the one before it.
@@ -61,7 +50,7 @@ func (f *flights) await(ctx, background context.Context, slot string, wanted tas
 	case <-current.done:
 	case <-time.After(time.Until(current.late)):
 	case <-ctx.Done():
-		// Left in its slot, what a branch means now would be given to whoever asks next, however much later.
+		// Work that ends within the grace now has no caller to clear it.
 		f.clearAfter(time.Until(current.late), slot, current)
 		return nil, ctx.Err()
 	}
@@ -113,7 +102,7 @@ func (f *flights) land(slot string, landed *flight) {
 	}
 	// Work that ends within the grace is cleared by its caller.
 	if time.Now().After(landed.late) {
-		f.clearAfter(landed.task.keptFor(), slot, landed)
+		f.clearAfter(uncollected, slot, landed)
 	}
 }
 

@@ -11,7 +11,6 @@ import (
 	"fmt"
 	"os"
 	"runtime"
-	"slices"
 	"sync/atomic"
 	"time"
 
@@ -180,13 +179,14 @@ func (s *Service) Manifests(ctx context.Context, recipe *v1alpha1.Recipe) (*mani
 }
 
 // Resolve returns a recipe with its missing revisions resolved, and with its inputs as they are
-// now. It blocks as Manifests does.
-func (s *Service) Resolve(ctx context.Context, recipe *v1alpha1.Recipe) (*v1alpha1.Recipe, error) {
+// now. It blocks as Manifests does. occasion is the same in each call for one preview or operation,
+// and no other's: what a branch meant when one began is not given to a later one.
+func (s *Service) Resolve(ctx context.Context, occasion string, recipe *v1alpha1.Recipe) (*v1alpha1.Recipe, error) {
 	request, err := s.newRequest(ctx, recipe)
 	if err != nil {
 		return nil, err
 	}
-	result, err := s.await(ctx, "resolve "+request.identity(recipe), request, nil)
+	result, err := s.await(ctx, "resolve "+occasion, request, nil)
 	if err != nil {
 		return nil, err
 	}
@@ -216,7 +216,6 @@ func (s *Service) APIChanged() { s.apiChanges.Add(1) }
 
 func (s *Service) await(ctx context.Context, slot string, request request, wake func()) (*Result, error) {
 	wanted := task{request: request.identity(request.recipe) + request.refresh, access: request.access}
-	wanted.perishable = slices.ContainsFunc(request.recipe.Sources, func(source v1alpha1.RecipeSource) bool { return source.Revision == "" })
 	// The work may outlive the caller's use of the recipe.
 	request.recipe = request.recipe.DeepCopy()
 	return s.flights.await(ctx, s.background, slot, wanted, wake, func(ctx context.Context) (*Result, error) {

@@ -121,11 +121,40 @@ func TestResolveFillsInRevisions(t *testing.T) {
 	recipe := f.recipe(overlay, "path: prod")
 	want := recipe.Revisions()
 	recipe.Sources[0].Revision, recipe.Sources[0].Digest = "", ""
-	resolved, err := f.Resolve(t.Context(), recipe)
+	resolved, err := f.Resolve(t.Context(), "a preview", recipe)
 	f.must(err)
 	f.equal(resolved.Revisions(), want)
 	f.equal(recipe.Sources[0].Revision, "")
 	f.costs(0, "the resolved recipe", func() { _, err := f.Manifests(t.Context(), resolved); f.must(err) })
+}
+
+func TestWhatABranchMeantIsNotGivenToALaterOccasion(t *testing.T) {
+	f := newFixture(t)
+	recipe := f.recipe(tree{"a.yaml": configMap("a", "old")}, "")
+	old := recipe.Revisions()
+	recipe.Sources[0].Revision, recipe.Sources[0].Digest = "", ""
+	f.flights.grace, f.servers.stalled = time.Millisecond, make(chan struct{})
+	_, err := f.Resolve(t.Context(), "earlier", recipe)
+	f.equal(fault.Is(err, fault.Waiting), true)
+	close(f.servers.stalled)
+	f.eventually("the branch is looked up", func() bool {
+		f.servers.mutex.Lock()
+		defer f.servers.mutex.Unlock()
+		return len(f.servers.asked) > 0
+	})
+
+	pushed := f.recipe(tree{"a.yaml": configMap("a", "new")}, "").Revisions()
+	revisionsFor := func(occasion string) []string {
+		var resolved *v1alpha1.Recipe
+		f.eventually("it is resolved", func() bool {
+			resolved, err = f.Resolve(t.Context(), occasion, recipe)
+			return !fault.Is(err, fault.Waiting)
+		})
+		f.must(err)
+		return resolved.Revisions()
+	}
+	f.equal(revisionsFor("later"), pushed)
+	f.equal(revisionsFor("earlier"), old)
 }
 
 func TestASlowServerHoldsNeitherCallerNorWorker(t *testing.T) {

@@ -24,7 +24,7 @@ func (p *pass) pendingRequest() *v1alpha1.OperationRequest {
 }
 
 func (p *pass) startManual(ctx context.Context, request *v1alpha1.OperationRequest) {
-	recipe, set, err := p.requestedManifests(ctx, &request.Operation)
+	recipe, set, err := p.requestedManifests(ctx, request)
 	if fault.Is(err, fault.Waiting) {
 		p.blocked = err
 		return
@@ -60,7 +60,8 @@ func (p *pass) refuseRequest(request *v1alpha1.OperationRequest, cause error) {
 	p.finish(v1alpha1.OperationError, cause.Error())
 }
 
-func (p *pass) requestedManifests(ctx context.Context, asked *v1alpha1.Operation) (*v1alpha1.Recipe, *manifest.Set, error) {
+func (p *pass) requestedManifests(ctx context.Context, request *v1alpha1.OperationRequest) (*v1alpha1.Recipe, *manifest.Set, error) {
+	asked := &request.Operation
 	sync := ptr.Deref(asked.Sync, v1alpha1.SyncOperation{})
 	if len(sync.Manifests) > 0 {
 		return nil, nil, fault.Stall(v1alpha1.ReasonUnsupported, "Hawser does not act on operation.sync.manifests; push them and sync that revision")
@@ -74,7 +75,7 @@ func (p *pass) requestedManifests(ctx context.Context, asked *v1alpha1.Operation
 	if _, err := plan.RetryBackoff(asked.Retry.Backoff); err != nil {
 		return nil, nil, fault.Stall(v1alpha1.ReasonInvalidSpec, "operation.%w", err)
 	}
-	recipe, err := p.requestedRecipe(ctx, &sync)
+	recipe, err := p.requestedRecipe(ctx, request.ID, &sync)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -82,7 +83,7 @@ func (p *pass) requestedManifests(ctx context.Context, asked *v1alpha1.Operation
 	return recipe, set, err
 }
 
-func (p *pass) requestedRecipe(ctx context.Context, sync *v1alpha1.SyncOperation) (*v1alpha1.Recipe, error) {
+func (p *pass) requestedRecipe(ctx context.Context, requestID string, sync *v1alpha1.SyncOperation) (*v1alpha1.Recipe, error) {
 	if sync.RollbackTo != nil {
 		return p.pastRecipe(*sync.RollbackTo)
 	}
@@ -103,7 +104,7 @@ func (p *pass) requestedRecipe(ctx context.Context, sync *v1alpha1.SyncOperation
 	if err := replaceSources(recipe, sync); err != nil {
 		return nil, err
 	}
-	return p.Renderer.Resolve(ctx, recipe)
+	return p.Renderer.Resolve(ctx, string(p.sync.UID)+"/"+requestID, recipe)
 }
 
 func (p *pass) pastRecipe(id int64) (*v1alpha1.Recipe, error) {
