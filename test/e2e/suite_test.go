@@ -72,6 +72,15 @@ var _ = JustAfterEach(func() {
 	}
 })
 
+// Ginkgo's summary says only where a spec failed, and the end of a long log is often all that is kept.
+var _ = ReportAfterSuite("why specs failed", func(report Report) {
+	for _, spec := range report.SpecReports {
+		if spec.Failed() {
+			fmt.Printf("%s: %.1500s\n", spec.Failure.Location, strings.Join(strings.Fields(spec.Failure.Message+" "+spec.Failure.ForwardedPanic), " "))
+		}
+	}
+})
+
 // This runs before every DeferCleanup, so those find a working manager.
 var _ = AfterEach(func() {
 	manager.Proxy.Intercept(harness.Hooks{})
