@@ -89,7 +89,7 @@ func run(ctx context.Context) (err error) {
 	return nil
 }
 
-func (d *demo) address() string { return "http://" + d.manager.Addresses().HTTP }
+func (d *demo) address() string { return "http://" + d.manager.Addresses.HTTP }
 
 func (d *demo) play(ctx context.Context, git *gitserver.Server) (err error) {
 	if *picture == "" {

@@ -19,6 +19,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/hawser-cd/hawser/api/v1alpha1"
+	"github.com/hawser-cd/hawser/test/harness/port"
 )
 
 var errRefusedConnection = &net.OpError{Op: "dial", Err: errors.New("connection refused")}
@@ -112,7 +113,7 @@ func TestWebhook(t *testing.T) {
 	decoy := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) { decoyed.Store(true) }))
 	defer decoy.Close()
 	got := make(chan string, 1)
-	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+	server, err := port.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if r.URL.Path == "/hook/moved" {
 			http.Redirect(w, r, decoy.URL, http.StatusTemporaryRedirect)
 			return
@@ -121,6 +122,8 @@ func TestWebhook(t *testing.T) {
 		user, _, _ := r.BasicAuth()
 		got <- fmt.Sprintln(r.Method, r.URL.Path, r.Header.Get("X-Token"), user, string(body))
 	}))
+	g.Expect(err).NotTo(HaveOccurred())
+	server.Start()
 	c := compile(map[string]string{"service.webhook.ci": "{url: $url, headers: [{name: X-Token, value: $token}], basicAuth: {username: bot}}"},
 		map[string]string{"url": server.URL + "/hook\n", "token": "a: b\n"})
 	send := func(path string) error {
@@ -133,7 +136,7 @@ func TestWebhook(t *testing.T) {
 	g.Expect(decoyed.Load()).To(BeFalse())
 
 	server.Close()
-	err := send("")
+	err = send("")
 	g.Expect(err).To(MatchError(Not(ContainSubstring("/hook"))))
 	g.Expect(worthRepeating(err, 100)).To(BeTrue())
 }

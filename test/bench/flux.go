@@ -11,7 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/hawser-cd/hawser/test/harness"
+	"github.com/hawser-cd/hawser/test/harness/port"
 )
 
 const (
@@ -45,8 +45,8 @@ func startFlux(ctx context.Context, b *bench) (tool, error) {
 	if err != nil {
 		return nil, err
 	}
-	address, err := harness.FreeAddress()
-	if err != nil {
+	var address string
+	if err := port.ReserveEach(&address); err != nil {
 		return nil, err
 	}
 	env := []string{"KUBECONFIG=" + b.cluster.Kubeconfig, "RUNTIME_NAMESPACE=flux-system"}

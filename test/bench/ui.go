@@ -53,7 +53,7 @@ func uiScenario(ctx context.Context, b *bench) error {
 	}
 	defer chromium.Stop()
 	password, errPassword := b.cluster.AdminPassword(ctx)
-	tab, errTab := chromium.NewTab("http://" + server.Addresses().HTTP)
+	tab, errTab := chromium.NewTab("http://" + server.Addresses.HTTP)
 	if err := errors.Join(errPassword, errTab); err != nil {
 		return err
 	}

@@ -57,7 +57,7 @@ var _ = Describe("Access", func() {
 		expectStatus := func(status int, holders map[string]caller) {
 			GinkgoHelper()
 			for what, holder := range holders {
-				for _, holder.Server = range []string{serverURL(), "http://" + replica.Addresses().HTTP} {
+				for _, holder.Server = range []string{serverURL(), "http://" + replica.Addresses.HTTP} {
 					Eventually(func() answer { return holder.Call("GET /applications", "") }).Should(HaveField("Status", status), what)
 				}
 			}
@@ -80,7 +80,7 @@ var _ = Describe("Access", func() {
 		login := func(at caller, password string) answer {
 			return at.Call("POST /session", fmt.Sprintf("{username: %s, password: %q}", victim.Name, password))
 		}
-		for _, at := range []caller{stranger, {Server: "http://" + replica.Addresses().HTTP}, stranger, stranger, stranger} {
+		for _, at := range []caller{stranger, {Server: "http://" + replica.Addresses.HTTP}, stranger, stranger, stranger} {
 			Expect(login(at, changed)).To(Equal(at.Call("POST /session", "{username: nobody, password: any}")))
 		}
 		expectStatus(401, ended)

@@ -43,7 +43,7 @@ var _ = Describe("The API", func() {
 		defer replica.Kill()
 		admin, app := asAdmin(), planApp(newRepo(files{"db.yaml": configMap("db", "1")}))
 		DeferCleanup(app.discard)
-		admin.Server = "http://" + replica.Addresses().HTTP
+		admin.Server = "http://" + replica.Addresses.HTTP
 		route := " /applications/" + app.Name
 		probe := must(http.DefaultClient.Do(must(http.NewRequestWithContext(ctx, http.MethodGet, admin.Server+"/healthz", nil))))
 		Expect(probe).To(HaveHTTPBody("ok\n"))
@@ -121,7 +121,7 @@ var _ = Describe("The API", func() {
 			Installed: true, Direct: true, Args: []string{"--controllers=server", "--http-cert-path=" + certificates},
 		}))
 		defer secure.Kill()
-		url := "https://" + secure.Addresses().HTTP + "/api/version"
+		url := "https://" + secure.Addresses.HTTP + "/api/version"
 		Expect(statusOf(trustingFirst, http.MethodGet, url, "")).To(Equal(200))
 		Expect(statusOf(trustingSecond, http.MethodGet, url, "")).Error().To(MatchError(ContainSubstring("certificate")))
 

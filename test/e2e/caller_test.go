@@ -36,7 +36,7 @@ type answer struct {
 }
 
 // serverURL changes when the manager restarts.
-func serverURL() string { return "http://" + manager.Addresses().HTTP }
+func serverURL() string { return "http://" + manager.Addresses.HTTP }
 
 // asAdmin logs in with the generated first password.
 func asAdmin() caller {

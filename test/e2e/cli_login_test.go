@@ -22,6 +22,7 @@ import (
 	"github.com/hawser-cd/hawser/internal/cli"
 	"github.com/hawser-cd/hawser/test/harness"
 	"github.com/hawser-cd/hawser/test/harness/issuer"
+	"github.com/hawser-cd/hawser/test/harness/port"
 )
 
 // ingress is a proxy before the manager.
@@ -67,8 +68,7 @@ var _ = Describe("hawser login", func() {
 
 		sh.With("ARGOCD_SERVER="+other.URL).Exits(cli.ExitDenied, "app list")
 		Expect(other.tokens.Load()).To(BeZero())
-		other.Close()
-		sh.Exits(cli.ExitUnreachable, "app list --server", other.URL)
+		sh.Exits(cli.ExitUnreachable, "app list --server", "http://"+must(port.Reserve()).String())
 
 		token := savedLogin(sh).Token
 		newShell().With("ARGOCD_AUTH_TOKEN="+token).Run("proj list --insecure --server", front.URL)
@@ -83,7 +83,7 @@ var _ = Describe("hawser login", func() {
 	It("switches between contexts and deletes one, and reads ARGOCD_OPTS", func() {
 		sh, boss, user := newShell(), asAdmin(), asAccount("applications, get, default/*")
 		sh.Run("login --name boss --auth-token", boss.Token, serverURL())
-		sh.With("ARGOCD_OPTS=--grpc-web --plaintext").Run("login --name user --auth-token", user.Token, manager.Addresses().HTTP)
+		sh.With("ARGOCD_OPTS=--grpc-web --plaintext").Run("login --name user --auth-token", user.Token, manager.Addresses.HTTP)
 		Expect(sh.Run("account whoami")).To(ContainSubstring(user.Name))
 		Expect(sh.Run("account whoami --context boss")).To(ContainSubstring("admin"))
 		sh.Run("context boss")
@@ -100,7 +100,7 @@ var _ = Describe("hawser login", func() {
 
 	It("manages an account's password and tokens, within its rights", func() {
 		user, sh := asAccount("applications, get, default/*"), newShell()
-		login := "login --plaintext " + manager.Addresses().HTTP
+		login := "login --plaintext " + manager.Addresses.HTTP
 		sh.Piping(user.Name+"\nwrong\n").Exits(cli.ExitDenied, login)
 		sh.Piping(user.Name + "\n" + user.Password + "\n").Run(login)
 		Expect(sh.Run("account can-i get applications default/shop")).To(Equal("yes"))

@@ -22,6 +22,7 @@ import (
 
 	"github.com/hawser-cd/hawser/api/v1alpha1"
 	"github.com/hawser-cd/hawser/test/harness"
+	"github.com/hawser-cd/hawser/test/harness/port"
 	"github.com/hawser-cd/hawser/test/harness/standin"
 )
 
@@ -336,14 +337,13 @@ var _ = Describe("A broken API", func() {
 		},
 		Entry("a dead conversion webhook", func(group string) func() {
 			crd := objectOf("CustomResourceDefinition", "", "toys."+group)
-			nobody := httptest.NewTLSServer(nil)
-			nobody.Close()
+			nobody := "https://" + must(port.Reserve()).String()
 			// Stored as v1beta1, the object cannot be read as v1 without the webhook.
 			kubectl("patch", "crd", crd.key.Name, "--type=json", "--patch",
 				`[{"op": "replace", "path": "/spec/versions/0/storage", "value": false}, {"op": "replace", "path": "/spec/versions/1/storage", "value": true}]`)
 			Eventually(func() error {
 				kubectl("annotate", "toys.v1."+group, "--all", "--all-namespaces", "--overwrite", "example.com/stored="+unique("again"))
-				crd.Patch(fmt.Sprintf(`spec: {conversion: {strategy: Webhook, webhook: {conversionReviewVersions: [v1], clientConfig: {url: %q}}}}`, nobody.URL))
+				crd.Patch(fmt.Sprintf(`spec: {conversion: {strategy: Webhook, webhook: {conversionReviewVersions: [v1], clientConfig: {url: %q}}}}`, nobody))
 				_, err := cluster.Kubectl(ctx, "", "get", "toys.v1."+group, "--all-namespaces", "--request-timeout=5s")
 				return err
 			}).Should(HaveOccurred())

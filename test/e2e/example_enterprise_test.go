@@ -82,7 +82,7 @@ func (e *enterprise) Install(empty *harness.Cluster) {
 // SignIn goes through Keycloak in a browser.
 func (e *enterprise) SignIn(user string) *visitor {
 	GinkgoHelper()
-	e.backend.Store(new(manager.Addresses().HTTP))
+	e.backend.Store(new(manager.Addresses.HTTP))
 	v := newVisitor()
 	v.Go(e.Site + "/applications")
 	v.SignsIn(e.Keycloak, user)

@@ -71,7 +71,7 @@ var _ = Describe("A Git source", func() {
 		Eventually(app.Repo.Counts).Should(HaveField("Fetches", 2))
 		must(app.Repo.Commit(version("2")))
 		event := string(harness.PushEvent(app.Repo.URL(), gitserver.DefaultBranch))
-		Expect(statusOf(trusting, http.MethodPost, "https://"+secure.Addresses().HTTP+"/api/webhook", event,
+		Expect(statusOf(trusting, http.MethodPost, "https://"+secure.Addresses.HTTP+"/api/webhook", event,
 			"X-GitHub-Event: push", "Content-Type: application/json")).To(BeNumerically("<", 300))
 		Eventually(app.Value("db")).Should(Equal("2"))
 	})

@@ -86,7 +86,7 @@ var _ = Describe("The install", func() {
 		Expect(fresh.Kubectl(ctx, "", "get", "deployments", "--all-namespaces")).To(samplesRunning)
 
 		By("serving metrics only to a reader")
-		metrics := "https://" + leader.Addresses().Metrics + "/metrics"
+		metrics := "https://" + leader.Addresses.Metrics + "/metrics"
 		must(fresh.Kubectl(ctx, "", "create", "serviceaccount", "scraper"))
 		bearer := "Authorization: Bearer " + must(fresh.Token(ctx, "default", "scraper"))
 		Expect(statusOf(trusting, http.MethodGet, metrics, "")).To(Equal(http.StatusUnauthorized))

@@ -16,6 +16,7 @@ import (
 
 	"github.com/hawser-cd/hawser/api/v1alpha1"
 	"github.com/hawser-cd/hawser/test/harness"
+	"github.com/hawser-cd/hawser/test/harness/port"
 	"github.com/hawser-cd/hawser/test/harness/tools"
 )
 
@@ -32,11 +33,11 @@ func alertRules() (dir string) {
 // startPrometheus has the real program scrape the manager, and returns a function that gives the values of a query.
 func startPrometheus() func(query string) ([]string, error) {
 	GinkgoHelper()
-	dir, address := alertRules(), must(harness.FreeAddress())
+	dir, address := alertRules(), must(port.Reserve()).String()
 	Expect(os.WriteFile(filepath.Join(dir, "prometheus.yaml"), fmt.Appendf(nil, `
 rule_files: [rules.yaml]
 scrape_configs: [{job_name: hawser, honor_labels: true, scrape_interval: 1s, static_configs: [{targets: [%q]}]}]
-`, manager.Addresses().Metrics), 0o600)).To(Succeed())
+`, manager.Addresses.Metrics), 0o600)).To(Succeed())
 	prometheus, err := cluster.Run(tools.Need(GinkgoT(), tools.Prometheus), nil, "--web.listen-address="+address,
 		"--config.file="+filepath.Join(dir, "prometheus.yaml"), "--storage.tsdb.path="+filepath.Join(dir, "data"))
 	Expect(err).NotTo(HaveOccurred())

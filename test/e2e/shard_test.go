@@ -123,7 +123,7 @@ var _ = Describe("Shards", Ordered, ContinueOnFailure, func() {
 			Expect(shards.running[pod].Notify(ctx, app.Repo.URL(), "main")).To(Succeed())
 			app.Await(BeAt(commit), BeSettled())
 
-			admin.Server = "http://" + shards.running[pod].Addresses().HTTP
+			admin.Server = "http://" + shards.running[pod].Addresses.HTTP
 			Eventually(admin.Do).WithArguments("GET"+route+"/manifests", "").Should(ContainSubstring(value))
 			Expect(admin.Do("GET"+route+"/managed-resources", "")).To(ContainSubstring(value))
 			Expect(admin.Do("GET"+route+"/resource-tree", "")).To(ContainSubstring(`"name":"db"`))

@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net/url"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -28,6 +29,7 @@ import (
 	ctrllog "sigs.k8s.io/controller-runtime/pkg/log"
 
 	"github.com/hawser-cd/hawser/api/v1alpha1"
+	"github.com/hawser-cd/hawser/test/harness/port"
 	"github.com/hawser-cd/hawser/test/harness/standin"
 	"github.com/hawser-cd/hawser/test/harness/tools"
 )
@@ -201,10 +203,17 @@ func (c *Cluster) startAPIServer(ctx context.Context, options Options) error {
 }
 
 func (c *Cluster) environment(options Options) (*envtest.Environment, error) {
-	etcd := &envtest.Etcd{DataDir: filepath.Join(c.Dir, "etcd")}
+	var etcdClients, etcdPeers string
+	serving, err := port.Reserve()
+	if err := errors.Join(err, port.ReserveEach(&etcdClients, &etcdPeers)); err != nil {
+		return nil, err
+	}
+	etcd := &envtest.Etcd{DataDir: filepath.Join(c.Dir, "etcd"), URL: &url.URL{Scheme: "http", Host: etcdClients}}
+	etcd.Configure().Set("listen-peer-urls", "http://"+etcdPeers)
 	// The default of 2 GiB is too little for the history of a large benchmark.
 	etcd.Configure().Set("quota-backend-bytes", fmt.Sprint(8<<30))
 	apiServer := &envtest.APIServer{CertDir: c.Dir}
+	apiServer.Address, apiServer.Port = serving.Addr().String(), fmt.Sprint(serving.Port())
 	var errEtcd, errAPIServer error
 	etcd.Path, errEtcd = c.tether.wrap(filepath.Join(c.Bin, "etcd"))
 	apiServer.Path, errAPIServer = c.tether.wrap(filepath.Join(c.Bin, "kube-apiserver"))

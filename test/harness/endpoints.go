@@ -14,7 +14,7 @@ import (
 )
 
 // WebhookURL is where the manager takes push events.
-func (m *Manager) WebhookURL() string { return "http://" + m.Addresses().HTTP + "/api/webhook" }
+func (m *Manager) WebhookURL() string { return "http://" + m.Addresses.HTTP + "/api/webhook" }
 
 // PushEvent returns the body of GitHub's push event for a branch of a repository.
 func PushEvent(repoURL, branch string) []byte {
@@ -49,7 +49,7 @@ type Metrics string
 
 // Metrics scrapes the manager. Its counters start again with each run.
 func (m *Manager) Metrics(ctx context.Context) (Metrics, error) {
-	body, err := get(ctx, "http://"+m.Addresses().Metrics+"/metrics")
+	body, err := get(ctx, "http://"+m.Addresses.Metrics+"/metrics")
 	return Metrics(body), err
 }
 
@@ -82,7 +82,7 @@ func (m Metrics) Sum(name string, labels ...string) float64 {
 
 // Profile returns what /debug/pprof serves at a path, such as "heap" or "profile?seconds=10".
 func (m *Manager) Profile(ctx context.Context, path string) ([]byte, error) {
-	return get(ctx, "http://"+m.Addresses().Pprof+"/debug/pprof/"+path)
+	return get(ctx, "http://"+m.Addresses.Pprof+"/debug/pprof/"+path)
 }
 
 func get(ctx context.Context, url string) ([]byte, error) {

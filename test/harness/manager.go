@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -20,6 +19,8 @@ import (
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/tools/clientcmd"
 	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
+
+	"github.com/hawser-cd/hawser/test/harness/port"
 )
 
 // ServiceAccount is the manager's in config/rbac.
@@ -61,17 +62,18 @@ type Manager struct {
 	LogPath string
 	// StoragePath is the manager's cache.
 	StoragePath string
+	// Addresses are the same in every run.
+	Addresses Addresses
 
 	cluster    *Cluster
 	args, env  []string
 	kubeconfig string
 
-	mu        sync.Mutex
-	running   *process
-	addresses Addresses
+	mu      sync.Mutex
+	running *process
 }
 
-// Addresses are where a run of the manager listens, as host:port. They differ from run to run.
+// Addresses are where the manager listens, as host:port.
 type Addresses struct {
 	HTTP, Probe, Metrics, Pprof string
 }
@@ -85,6 +87,9 @@ func (c *Cluster) StartManager(ctx context.Context, options ManagerOptions) (*Ma
 	m := &Manager{
 		LogPath: filepath.Join(dir, "manager.log"), StoragePath: filepath.Join(dir, "storage"),
 		cluster: c, args: options.Args, env: options.Env, kubeconfig: filepath.Join(dir, "manager.kubeconfig"),
+	}
+	if err := port.ReserveEach(&m.Addresses.HTTP, &m.Addresses.Probe, &m.Addresses.Metrics, &m.Addresses.Pprof); err != nil {
+		return nil, err
 	}
 	if !options.Installed {
 		if _, err := c.Kubectl(ctx, "", "apply", "--kustomize", Root("config", "rbac")); err != nil {
@@ -147,7 +152,7 @@ func (m *Manager) Start(ctx context.Context) error {
 		if running.ended() {
 			return false, errors.Join(errors.New("it ended"), running.err)
 		}
-		_, err := get(ctx, "http://"+m.Addresses().Probe+"/readyz")
+		_, err := get(ctx, "http://"+m.Addresses.Probe+"/readyz")
 		return err == nil, nil
 	})
 	if err != nil {
@@ -162,16 +167,13 @@ func (m *Manager) launch() (*process, error) {
 	if m.running != nil && !m.running.ended() {
 		return m.running, nil
 	}
-	a := &m.addresses
-	err := freeAddresses(&a.HTTP, &a.Probe, &a.Metrics, &a.Pprof)
-	if err != nil {
-		return nil, err
-	}
+	a := m.Addresses
 	args := slices.Concat([]string{"--metrics-secure=false"}, m.args, []string{
 		"--storage-path=" + m.StoragePath, "--http-bind-address=" + a.HTTP, "--health-probe-bind-address=" + a.Probe,
 		"--metrics-bind-address=" + a.Metrics, "--pprof-bind-address=" + a.Pprof,
 	})
 	env := append([]string{"KUBECONFIG=" + m.kubeconfig, "POD_NAMESPACE=" + Namespace}, m.env...)
+	var err error
 	m.running, err = m.cluster.tether.start(managerPath(), env, m.LogPath, args...)
 	return m.running, err
 }
@@ -215,13 +217,6 @@ func (m *Manager) PID() int { return m.process().pid }
 // EmptyCache removes all that a stopped manager has on disk.
 func (m *Manager) EmptyCache() error { return os.RemoveAll(m.StoragePath) }
 
-// Addresses are those of the last run.
-func (m *Manager) Addresses() Addresses {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	return m.addresses
-}
-
 // PanicPattern finds a panic in a Log, whether or not it was recovered.
 var PanicPattern = regexp.MustCompile(`[Oo]bserved a panic|(?m)^(panic|fatal error): `)
 
@@ -238,17 +233,4 @@ func (m *Manager) process() *process {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	return m.running
-}
-
-// freeAddresses holds each port until all are chosen, so that they differ.
-func freeAddresses(addresses ...*string) error {
-	for _, address := range addresses {
-		listener, err := net.ListenTCP("tcp", &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1)})
-		if err != nil {
-			return err
-		}
-		defer func() { _ = listener.Close() }()
-		*address = listener.Addr().String()
-	}
-	return nil
 }

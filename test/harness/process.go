@@ -100,12 +100,6 @@ func (c *Cluster) Run(program string, env []string, args ...string) (*Program, e
 	return &Program{PID: running.pid, LogPath: logPath, Stop: running.kill}, nil
 }
 
-// FreeAddress returns a port on loopback that was free a moment ago.
-func FreeAddress() (address string, err error) {
-	err = freeAddresses(&address)
-	return address, err
-}
-
 type process struct {
 	pid  int
 	done chan struct{}

@@ -22,6 +22,7 @@ import (
 	"k8s.io/client-go/rest"
 
 	"github.com/hawser-cd/hawser/api/v1alpha1"
+	"github.com/hawser-cd/hawser/test/harness/port"
 )
 
 // Request is one call to the API server.
@@ -130,7 +131,9 @@ func (c *Cluster) NewProxy() (*Proxy, error) {
 			http.Error(w, err.Error(), http.StatusServiceUnavailable)
 		},
 	}}
-	p.server = httptest.NewUnstartedServer(http.HandlerFunc(p.serve))
+	if p.server, err = port.NewServer(http.HandlerFunc(p.serve)); err != nil {
+		return nil, err
+	}
 	p.server.EnableHTTP2 = true
 	p.server.Config.ErrorLog = quiet
 	p.server.StartTLS()

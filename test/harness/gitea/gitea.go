@@ -9,7 +9,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"net"
 	"net/http"
 	"os"
 	"os/exec"
@@ -19,6 +18,7 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/hawser-cd/hawser/test/harness/port"
 	"github.com/hawser-cd/hawser/test/harness/tools"
 )
 
@@ -140,14 +140,14 @@ ENABLED = false
 ALLOWED_HOST_LIST = loopback
 `
 
-func (s *Server) configure(ctx context.Context) error {
-	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", "127.0.0.1:0")
+func (s *Server) configure(context.Context) error {
+	address, err := port.Reserve()
 	if err != nil {
 		return err
 	}
-	s.URL = "http://" + listener.Addr().String()
+	s.URL = "http://" + address.String()
 	path := filepath.Join(s.dir, "app.ini")
-	err = errors.Join(listener.Close(), os.WriteFile(path, fmt.Appendf(nil, config, listener.Addr().(*net.TCPAddr).Port, s.URL), 0o600))
+	err = os.WriteFile(path, fmt.Appendf(nil, config, address.Port(), s.URL), 0o600)
 	if err != nil || s.as == nil {
 		return err
 	}

@@ -6,6 +6,7 @@ import (
 	"bytes"
 	"compress/gzip"
 	"crypto/tls"
+	"errors"
 	"fmt"
 	"io"
 	"log"
@@ -17,6 +18,8 @@ import (
 	"path/filepath"
 	"strings"
 	"sync"
+
+	"github.com/hawser-cd/hawser/test/harness/port"
 )
 
 // Counts are the requests that a repository has answered.
@@ -52,8 +55,8 @@ func NewTLS(dir string, config *tls.Config) (*Server, error) {
 	if dir, err = filepath.Abs(dir); err != nil {
 		return nil, err
 	}
-	s := &Server{dir: dir, git: git, tls: config, address: "127.0.0.1:0", repos: map[string]*Repo{}}
-	if err := os.MkdirAll(s.root(), 0o755); err != nil {
+	s := &Server{dir: dir, git: git, tls: config, repos: map[string]*Repo{}}
+	if err := errors.Join(port.ReserveEach(&s.address), os.MkdirAll(s.root(), 0o755)); err != nil {
 		return nil, err
 	}
 	return s, s.Start()
@@ -70,7 +73,6 @@ func (s *Server) Start() error {
 	if err != nil {
 		return fmt.Errorf("starting the Git server: %w", err)
 	}
-	s.address = listener.Addr().String()
 	if s.tls != nil {
 		listener = tls.NewListener(listener, s.tls)
 	}

@@ -16,6 +16,8 @@ import (
 
 	"github.com/go-jose/go-jose/v4"
 	"github.com/golang-jwt/jwt/v5"
+
+	"github.com/hawser-cd/hawser/test/harness/port"
 )
 
 // The clients that the issuer knows. Both may be redirected to any loopback address.
@@ -68,8 +70,11 @@ type Issuer struct {
 // New starts an issuer with no users.
 func New() (*Issuer, error) {
 	i := &Issuer{
-		address: "127.0.0.1:0", groups: map[string][]string{}, lifetime: 5 * time.Minute, now: time.Now,
+		groups: map[string][]string{}, lifetime: 5 * time.Minute, now: time.Now,
 		codes: map[string]grant{}, accesses: map[string]grant{}, refreshes: map[string]grant{},
+	}
+	if err := port.ReserveEach(&i.address); err != nil {
+		return nil, err
 	}
 	for _, key := range []**ecdsa.PrivateKey{&i.key, &i.otherKey} {
 		var err error
@@ -90,9 +95,6 @@ func (i *Issuer) Start() error {
 	listener, err := net.Listen("tcp", i.address) //nolint:noctx // binding to loopback does not block
 	if err != nil {
 		return fmt.Errorf("starting the issuer: %w", err)
-	}
-	if address := listener.Addr().String(); address != i.address {
-		i.address = address
 	}
 	routes := http.NewServeMux()
 	routes.HandleFunc("GET /.well-known/openid-configuration", i.discovery)
