@@ -53,8 +53,7 @@ func compileLua(text string, openLibs bool, limits script.Limits) (userCheck, er
 }
 
 // eval gives the script a new interpreter, so that one object's run cannot affect another's. It
-// waits on a goroutine because a pattern match cannot be interrupted, and starts no more while
-// one is stuck there.
+// starts no more while one is stuck.
 func (s *luaScript) eval(globals map[string]any) (lua.LValue, error) {
 	if s.overdue.Load() > 0 {
 		return nil, s.tooSlow()
@@ -63,7 +62,11 @@ func (s *luaScript) eval(globals map[string]any) (lua.LValue, error) {
 	for name, value := range globals {
 		state.SetGlobal(name, toLua(state, value))
 	}
+	return s.callInTime(state, meter)
+}
 
+// callInTime waits on a goroutine, because a pattern match cannot be interrupted.
+func (s *luaScript) callInTime(state *lua.LState, meter *meter) (lua.LValue, error) {
 	var result lua.LValue
 	var err error
 	done := make(chan struct{})

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"runtime"
 	"runtime/debug"
 	"strconv"
 	"strings"
@@ -29,6 +30,10 @@ func probe(work *job.Job, host job.Host) (job.Result, error) {
 	switch work.Name {
 	case "hang":
 		time.Sleep(time.Hour)
+	case "nearly all memory":
+		hold(work.Limits.Memory-runtimeShare, 5*memoryCheckInterval)
+	case "all memory":
+		hold(work.Limits.Memory, time.Hour)
 	case "panic":
 		panic("canary")
 	case "recurse":
@@ -38,6 +43,12 @@ func probe(work *job.Job, host job.Host) (job.Result, error) {
 		deeper(0)
 	}
 	return job.Result{Options: []byte(strings.Join(os.Environ(), " "))}, nil
+}
+
+func hold(bytes int64, duration time.Duration) {
+	held := make([]byte, bytes)
+	time.Sleep(duration)
+	runtime.KeepAlive(held)
 }
 
 type hostFunc func(pid int) error
