@@ -4,7 +4,6 @@ package preview
 
 import (
 	"context"
-	"crypto/rand"
 	"maps"
 	"time"
 
@@ -38,7 +37,7 @@ func Application(ctx context.Context, s *stack.Stack, app *v1alpha1.Application)
 	}
 	if stored := storedRecipe(subject); stored != nil {
 		subject.Recipe = stored
-	} else if subject.Recipe, err = resolve(ctx, s.Renderer, subject.Recipe); err != nil {
+	} else if subject.Recipe, err = resolve(ctx, s, subject.Recipe); err != nil {
 		return nil, s.Redactor.Error(err)
 	}
 	if subject.Set, err = dependencies.Renderer.Manifests(ctx, subject.Recipe); err != nil {
@@ -107,9 +106,8 @@ func (p patient) Manifests(ctx context.Context, recipe *v1alpha1.Recipe) (*manif
 }
 
 // resolve completes a recipe with what its branches mean now.
-func resolve(ctx context.Context, renderer engine.Renderer, recipe *v1alpha1.Recipe) (*v1alpha1.Recipe, error) {
-	occasion := rand.Text()
-	return await(ctx, func() (*v1alpha1.Recipe, error) { return renderer.Resolve(ctx, occasion, recipe) })
+func resolve(ctx context.Context, s *stack.Stack, recipe *v1alpha1.Recipe) (*v1alpha1.Recipe, error) {
+	return await(ctx, func() (*v1alpha1.Recipe, error) { return s.Renderer.Resolve(ctx, recipe) })
 }
 
 // await asks again for as long as a render or a new connection is under way.

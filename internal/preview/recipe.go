@@ -18,7 +18,7 @@ func Recipe(ctx context.Context, s *stack.Stack, app *v1alpha1.Application) (*v1
 	if recipe := renderedRecipe(subject); recipe != nil {
 		return recipe, nil
 	}
-	return resolve(ctx, s.Renderer, subject.Recipe)
+	return resolve(ctx, s, subject.Recipe)
 }
 
 // Manifests returns the objects of a complete recipe, not masked. It blocks until they are rendered.

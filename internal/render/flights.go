@@ -32,8 +32,8 @@ type flight struct {
 
 // task tells one piece of work from another.
 type task struct {
-	request string
-	access  access
+	request, operation string
+	access             access
 }
 
 // flights holds one flight in each slot. A new task in a slot ends the one before it.

@@ -46,6 +46,8 @@ type request struct {
 	// pinned asks for the inputs that the recipe names, and not the latest.
 	pinned  bool
 	refresh string
+	// operation is the ID of the manual operation that asks, if one does.
+	operation string
 }
 
 func (s *Service) newRequest(ctx context.Context, recipe *v1alpha1.Recipe) (request, error) {

@@ -179,14 +179,28 @@ func (s *Service) Manifests(ctx context.Context, recipe *v1alpha1.Recipe) (*mani
 }
 
 // Resolve returns a recipe with its missing revisions resolved, and with its inputs as they are
-// now. It blocks as Manifests does. occasion is the same in each call for one preview or operation,
-// and no other's: what a branch meant when one began is not given to a later one.
-func (s *Service) Resolve(ctx context.Context, occasion string, recipe *v1alpha1.Recipe) (*v1alpha1.Recipe, error) {
+// now. It blocks until it is done, and its work ends with ctx.
+func (s *Service) Resolve(ctx context.Context, recipe *v1alpha1.Recipe) (*v1alpha1.Recipe, error) {
+	request, err := s.newRequest(ctx, recipe.DeepCopy())
+	if err != nil {
+		return nil, err
+	}
+	result, err := newSession(ctx, s, request).run()
+	if err != nil {
+		return nil, err
+	}
+	return result.Recipe, nil
+}
+
+// ResolveFor is Resolve for an operation of a Sync, and blocks only as Manifests does. A later
+// operation ends the work for an earlier one, and is not told what its sources' branches meant.
+func (s *Service) ResolveFor(ctx context.Context, sync types.UID, operation string, recipe *v1alpha1.Recipe) (*v1alpha1.Recipe, error) {
 	request, err := s.newRequest(ctx, recipe)
 	if err != nil {
 		return nil, err
 	}
-	result, err := s.await(ctx, "resolve "+occasion, request, nil)
+	request.operation = operation
+	result, err := s.await(ctx, "resolve "+string(sync), request, nil)
 	if err != nil {
 		return nil, err
 	}
@@ -215,7 +229,7 @@ func (s *Service) Forget(render types.NamespacedName) { s.flights.abandon(render
 func (s *Service) APIChanged() { s.apiChanges.Add(1) }
 
 func (s *Service) await(ctx context.Context, slot string, request request, wake func()) (*Result, error) {
-	wanted := task{request: request.identity(request.recipe) + request.refresh, access: request.access}
+	wanted := task{request: request.identity(request.recipe) + request.refresh, operation: request.operation, access: request.access}
 	// The work may outlive the caller's use of the recipe.
 	request.recipe = request.recipe.DeepCopy()
 	return s.flights.await(ctx, s.background, slot, wanted, wake, func(ctx context.Context) (*Result, error) {

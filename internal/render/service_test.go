@@ -1,6 +1,8 @@
 package render
 
 import (
+	"context"
+	"errors"
 	"os"
 	"path/filepath"
 	"strings"
@@ -121,20 +123,19 @@ func TestResolveFillsInRevisions(t *testing.T) {
 	recipe := f.recipe(overlay, "path: prod")
 	want := recipe.Revisions()
 	recipe.Sources[0].Revision, recipe.Sources[0].Digest = "", ""
-	resolved, err := f.Resolve(t.Context(), "a preview", recipe)
+	resolved, err := f.Resolve(t.Context(), recipe)
 	f.must(err)
 	f.equal(resolved.Revisions(), want)
 	f.equal(recipe.Sources[0].Revision, "")
 	f.costs(0, "the resolved recipe", func() { _, err := f.Manifests(t.Context(), resolved); f.must(err) })
 }
 
-func TestWhatABranchMeantIsNotGivenToALaterOccasion(t *testing.T) {
+func TestWhatABranchMeantIsNotGivenToALaterCaller(t *testing.T) {
 	f := newFixture(t)
 	recipe := f.recipe(tree{"a.yaml": configMap("a", "old")}, "")
-	old := recipe.Revisions()
 	recipe.Sources[0].Revision, recipe.Sources[0].Digest = "", ""
 	f.flights.grace, f.servers.stalled = time.Millisecond, make(chan struct{})
-	_, err := f.Resolve(t.Context(), "earlier", recipe)
+	_, err := f.ResolveFor(t.Context(), "sync", "earlier", recipe)
 	f.equal(fault.Is(err, fault.Waiting), true)
 	close(f.servers.stalled)
 	f.eventually("the branch is looked up", func() bool {
@@ -144,17 +145,37 @@ func TestWhatABranchMeantIsNotGivenToALaterOccasion(t *testing.T) {
 	})
 
 	pushed := f.recipe(tree{"a.yaml": configMap("a", "new")}, "").Revisions()
-	revisionsFor := func(occasion string) []string {
-		var resolved *v1alpha1.Recipe
-		f.eventually("it is resolved", func() bool {
-			resolved, err = f.Resolve(t.Context(), occasion, recipe)
-			return !fault.Is(err, fault.Waiting)
-		})
-		f.must(err)
-		return resolved.Revisions()
+	resolved, err := f.Resolve(t.Context(), recipe)
+	f.must(err)
+	f.equal(resolved.Revisions(), pushed)
+	f.eventually("the later operation has its recipe", func() bool {
+		resolved, err = f.ResolveFor(t.Context(), "sync", "later", recipe)
+		return !fault.Is(err, fault.Waiting)
+	})
+	f.must(err)
+	f.equal(resolved.Revisions(), pushed)
+}
+
+func TestAPreviewThatIsGivenUpLeavesNoWorkBehind(t *testing.T) {
+	f := newFixture(t)
+	f.servers.stalled = make(chan struct{})
+	defer close(f.servers.stalled)
+	recipe := f.recipe(tree{"kustomization.yaml": "resources: ['https://git.test/other/base.git//prod']"}, "")
+	holdsItsTurn := func() (held bool) {
+		f.plans.taken.Range(func(_, _ any) bool { held = true; return false })
+		return held
 	}
-	f.equal(revisionsFor("later"), pushed)
-	f.equal(revisionsFor("earlier"), old)
+	ctx, hangUp := context.WithCancel(t.Context())
+	defer hangUp()
+	ended := make(chan error, 1)
+	go func() {
+		_, err := f.Resolve(ctx, recipe)
+		ended <- err
+	}()
+	f.eventually("it has begun", holdsItsTurn)
+	hangUp()
+	f.equal(errors.Is(<-ended, context.Canceled), true)
+	f.equal(holdsItsTurn(), false)
 }
 
 func TestASlowServerHoldsNeitherCallerNorWorker(t *testing.T) {

@@ -24,7 +24,7 @@ import (
 // Renderer answers for the manifests of a recipe. It never blocks for long.
 type Renderer interface {
 	Manifests(ctx context.Context, recipe *v1alpha1.Recipe) (*manifest.Set, error)
-	Resolve(ctx context.Context, occasion string, recipe *v1alpha1.Recipe) (*v1alpha1.Recipe, error)
+	ResolveFor(ctx context.Context, sync types.UID, operation string, recipe *v1alpha1.Recipe) (*v1alpha1.Recipe, error)
 	ChangedClusterInputs(ctx context.Context, recipe *v1alpha1.Recipe) []string
 }
 

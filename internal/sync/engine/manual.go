@@ -104,7 +104,7 @@ func (p *pass) requestedRecipe(ctx context.Context, requestID string, sync *v1al
 	if err := replaceSources(recipe, sync); err != nil {
 		return nil, err
 	}
-	return p.Renderer.Resolve(ctx, string(p.sync.UID)+"/"+requestID, recipe)
+	return p.Renderer.ResolveFor(ctx, p.sync.UID, requestID, recipe)
 }
 
 func (p *pass) pastRecipe(id int64) (*v1alpha1.Recipe, error) {
