@@ -35,7 +35,6 @@ type answer struct {
 	Body   string
 }
 
-// serverURL changes when the manager restarts.
 func serverURL() string { return "http://" + manager.Addresses.HTTP }
 
 // asAdmin logs in with the generated first password.

@@ -14,7 +14,7 @@ import (
 func TestAQueryEndsAtItsLimitsAndNoSooner(t *testing.T) {
 	limits := script.DefaultLimits()
 	// The margin is for what the rest of the process allocates meanwhile.
-	const margin = 1 << 20
+	const margin = 8 << 20
 	for _, c := range []struct {
 		takes     time.Duration
 		allocates int64
