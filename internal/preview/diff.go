@@ -50,6 +50,15 @@ func Diff(ctx context.Context, s *stack.Stack, proposal *Proposal, rights *Right
 		return nil, err
 	}
 	defer cancel()
+	report, err := diffUntimed(ctx, s, proposal, rights)
+	// Whichever step the time ran out in, its own error does not name the setting.
+	if ctx.Err() != nil {
+		return nil, context.Cause(ctx)
+	}
+	return report, err
+}
+
+func diffUntimed(ctx context.Context, s *stack.Stack, proposal *Proposal, rights *Rights) (*Report, error) {
 	reader, err := readerOf(ctx, s)
 	if err != nil {
 		return nil, err
@@ -66,7 +75,7 @@ func Diff(ctx context.Context, s *stack.Stack, proposal *Proposal, rights *Right
 	case turns <- struct{}{}:
 		defer func() { <-turns }()
 	case <-ctx.Done():
-		return nil, context.Cause(ctx)
+		return nil, ctx.Err()
 	}
 	swept.Do(func() { sweep(s.StoragePath) })
 	options := workshopOptions{reader: reader, namespace: s.Namespace, folder: s.StoragePath, redactor: s.Redactor, render: s.Renderer.Options}
@@ -82,11 +91,7 @@ func Diff(ctx context.Context, s *stack.Stack, proposal *Proposal, rights *Right
 	w := &walk{workshop: shop, stack: s, rights: rights, stored: stored, remote: generator.NewRemote(s.Redactor), dependencies: dependenciesOf(s)}
 	w.dependencies.Cache, w.dependencies.Projects, w.dependencies.Settings = reader, shop.projects, shop.settings
 	w.dependencies.Renderer = patient{shop.renderer}
-	report, err := w.run(ctx)
-	if ctx.Err() != nil {
-		return nil, context.Cause(ctx)
-	}
-	return report, err
+	return w.run(ctx)
 }
 
 var swept sync.Once
