@@ -6,7 +6,9 @@ import (
 	"math/rand"
 	"reflect"
 	"strings"
+	"sync"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/hawser-cd/hawser/internal/manifest"
@@ -119,19 +121,29 @@ func TestEachLimitIsExact(t *testing.T) {
 	if want := (Limits{Steps: 200_000, Size: 4 << 20, TotalSize: 256 << 20, Depth: 100, Time: time.Minute}); engine.budget.Limits != want {
 		t.Errorf("the defaults are %+v", engine.budget.Limits)
 	}
-	// Each template is far quicker than the limit, which is for all of them together.
-	var err error
-	engine = newEngine(t, true, map[string]string{timeoutKey: "50ms"})
-	for i := 0; i < 100_000 && err == nil; i++ {
-		_, err = engine.Text("{{range 1000}}{{end}}", nil)
-	}
-	if err == nil || !strings.Contains(err.Error(), timeoutKey) {
-		t.Errorf("with no time left: got %v", err)
-	}
 	engine = newEngine(t, true, nil)
 	engine.budget.stopped = func() error { return context.Canceled }
 	if _, err := engine.Text("{{1}}", nil); err == nil {
 		t.Error("a template runs after its context has ended")
+	}
+}
+
+func TestTemplatesShareTheirTimeAndHaveNoMore(t *testing.T) {
+	const limit = 7 * time.Second
+	for _, took := range []time.Duration{limit, limit + 1} {
+		synctest.Test(t, func(t *testing.T) {
+			engine := newEngine(t, true, map[string]string{timeoutKey: limit.String()})
+			var err error
+			for _, share := range []time.Duration{time.Second, took - time.Second} {
+				// The clock moves once, at the template's first step.
+				engine.budget.stopped = sync.OnceValue(func() error { time.Sleep(share); return nil })
+				_, err = engine.Text("{{range 2}}{{end}}", nil)
+				time.Sleep(time.Hour) // The time between templates does not count.
+			}
+			if ended := err != nil; ended != (took > limit) || ended && !strings.Contains(err.Error(), timeoutKey) {
+				t.Errorf("after %s: %v", took, err)
+			}
+		})
 	}
 }
 

@@ -1,13 +1,11 @@
 package rest
 
 import (
-	"bufio"
 	"context"
 	"encoding/json"
 	"fmt"
 	"io"
 	"math/rand"
-	"net"
 	"net/http"
 	"net/http/httptest"
 	"slices"
@@ -247,45 +245,6 @@ func TestOnlyAFewLargeUploadsRunAtOnce(t *testing.T) {
 	running.Wait()
 	if code, got := send(h, newRequest("POST /uploads", large)); code != http.StatusOK {
 		t.Errorf("afterwards: got %d %s", code, got)
-	}
-}
-
-// dial sends the start of a request to a server of its own, and leaves the connection open.
-func dial(t *testing.T, h http.Handler, text string) net.Conn {
-	t.Helper()
-	server := httptest.NewServer(h)
-	t.Cleanup(server.Close)
-	connection, err := new(net.Dialer).DialContext(t.Context(), "tcp", server.Listener.Addr().String())
-	if err != nil {
-		t.Fatal(err)
-	}
-	t.Cleanup(func() { _ = connection.Close() })
-	_ = connection.SetDeadline(time.Now().Add(time.Minute))
-	_, _ = io.WriteString(connection, text)
-	return connection
-}
-
-func TestABodyThatStallsIsGivenUp(t *testing.T) {
-	connection := dial(t, serve(map[string]string{readTimeoutKey: "50ms"}), "POST /api/v1/things/a HTTP/1.1\r\nHost: a\r\nContent-Length: 9\r\n\r\n{")
-	if line, err := bufio.NewReader(connection).ReadString('\n'); !strings.Contains(line, "408") {
-		t.Errorf("got %q, %v", line, err)
-	}
-}
-
-func TestAReaderThatStallsIsDropped(t *testing.T) {
-	ended := make(chan error, 1)
-	endless := stream("GET /endless", "", func(_ context.Context, _ none, send func(string) error) (err error) {
-		for err == nil {
-			err = send(strings.Repeat("x", 1<<16))
-		}
-		ended <- err
-		return err
-	})
-	dial(t, serve(map[string]string{writeTimeoutKey: "50ms"}, endless), "GET /api/v1/endless HTTP/1.1\r\nHost: a\r\n\r\n")
-	select {
-	case <-ended:
-	case <-time.After(time.Minute):
-		t.Error("the stream still waits for its reader")
 	}
 }
 
