@@ -11,6 +11,7 @@ import (
 	"path/filepath"
 	"strings"
 	"sync/atomic"
+	"time"
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
@@ -170,13 +171,14 @@ var _ = Describe("A webhook", func() {
 		aside := must(app.Repo.Apply(gitserver.Change{Branch: "aside", Files: version("aside")}))
 		event := bytes.Replace(harness.PushEvent(app.Repo.URL(), gitserver.DefaultBranch), []byte("{"),
 			fmt.Appendf(nil, `{"after": %[1]q, "head_commit": {"id": %[1]q},`, aside), 1)
-		before := app.Repo.Counts()
+		began, before := time.Now(), app.Repo.Counts()
 		for range burst {
 			Expect(stranger.Call("POST /api/webhook", string(event), "X-GitHub-Event: push")).To(HaveField("Status", 200))
 		}
 		Eventually(app.Repo.Counts).Should(HaveField("Listings", BeNumerically(">", before.Listings)))
 		awaitRest()
-		Expect(app.Repo.Counts().Listings - before.Listings).To(BeNumerically("<", burst/4))
+		// One a second, after two at once.
+		Expect(app.Repo.Counts().Listings - before.Listings).To(BeNumerically("<=", 3+int(time.Since(began).Seconds())))
 		Expect(app.Repo.Counts().Fetches).To(Equal(before.Fetches))
 		Expect(app.Value("db")()).To(Equal("1"))
 	})

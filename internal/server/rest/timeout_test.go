@@ -80,7 +80,7 @@ func TestAReaderHasItsTimeForEachChunkAndNoMore(t *testing.T) {
 					time.Sleep(pause)
 					_, err = io.CopyN(&got, answer.Body, writeChunk)
 				}
-				if whole := strings.Contains(got.String(), text); whole != (pause < limit) {
+				if pause < limit && !strings.Contains(got.String(), text) || pause > limit && got.Len() >= writeChunk {
 					t.Errorf("with pauses of %s: got %d bytes", pause, got.Len())
 				}
 			})
