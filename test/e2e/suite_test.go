@@ -37,9 +37,10 @@ func TestEndToEnd(t *testing.T) {
 	if os.Getenv("GOMEGA_DEFAULT_EVENTUALLY_TIMEOUT") == "" {
 		SetDefaultEventuallyTimeout(45 * time.Second)
 	}
-	SetDefaultEventuallyPollingInterval(50 * time.Millisecond)
+	// Each look is a request, and the suite is bound by the API server's processor time.
+	SetDefaultEventuallyPollingInterval(150 * time.Millisecond)
+	SetDefaultConsistentlyPollingInterval(150 * time.Millisecond)
 	SetDefaultConsistentlyDuration(time.Second)
-	SetDefaultConsistentlyPollingInterval(100 * time.Millisecond)
 	format.MaxLength = 2000
 	RunSpecs(t, "End to end")
 }
