@@ -135,6 +135,9 @@ const (
 	ApplicationSetRefreshAnnotation = "argocd.argoproj.io/application-set-refresh"
 	// GeneratedByAnnotation on an Application is SET/SET-UID/APPLICATION. A person hands one over with a bare SET.
 	GeneratedByAnnotation = "hawser.dev/generated-by"
+	// SuccessorAnnotation marks an Application that was generated while others were due for deletion, and so may be
+	// one of those under a new name. It is removed once the Application has compared its manifests.
+	SuccessorAnnotation = "hawser.dev/successor"
 	// RolloutAnnotation on an Application or Sync turns automation on, but only for the target that its value names.
 	RolloutAnnotation = "hawser.dev/rollout"
 )

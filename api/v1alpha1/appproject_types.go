@@ -219,6 +219,10 @@ type PruneGuard struct {
 	// minObjects is the number of objects from which maxPercent counts. It defaults to 10.
 	// +kubebuilder:validation:Minimum=1
 	MinObjects *int32 `json:"minObjects,omitempty"`
+
+	// minWorkloads is the number of workloads whose loss by one commit needs approval, counted over all Applications. It defaults to 10.
+	// +kubebuilder:validation:Minimum=1
+	MinWorkloads *int32 `json:"minWorkloads,omitempty"`
 }
 
 // OpenWindow is a sync window that is in effect now.

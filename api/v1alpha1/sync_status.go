@@ -132,6 +132,54 @@ type Claim struct {
 	Namespaces []string `json:"namespaces,omitempty"`
 	// unborn names, as namespace/name, the first child Applications that are still to be created.
 	Unborn []string `json:"unborn,omitempty"`
+
+	// partial is true if the Sync could not read all of its manifests, and so may want more.
+	Partial bool `json:"partial,omitempty"`
+
+	// deleting is true once the Sync has noticed its deletion.
+	Deleting bool `json:"deleting,omitempty"`
+
+	// pending lists the first Applications and ApplicationSets that the Sync has yet to create or update.
+	Pending []PendingChild `json:"pending,omitempty"`
+
+	// removed lists the workloads that the Sync has deployed and no longer wants.
+	Removed []RemovedWorkloads `json:"removed,omitempty"`
+}
+
+// PendingChild says where an Application or ApplicationSet in a parent's manifests is going to deploy from and to.
+type PendingChild struct {
+	// name is namespace/name.
+	Name string `json:"name"`
+
+	// +optional
+	Destination ApplicationDestination `json:"destination,omitzero"`
+
+	Sources []PendingSource `json:"sources,omitempty"`
+}
+
+// PendingSource is one source of a PendingChild.
+type PendingSource struct {
+	URL      string `json:"url,omitempty"`
+	Revision string `json:"revision,omitempty"`
+	Path     string `json:"path,omitempty"`
+
+	// recurse is true if subfolders are read too.
+	Recurse bool `json:"recurse,omitempty"`
+
+	// templated is true if the options name a tool, so that the files need not spell out the objects.
+	Templated bool `json:"templated,omitempty"`
+}
+
+// RemovedWorkloads lists the workloads that one change took out of a Sync's manifests.
+type RemovedWorkloads struct {
+	// revisions made the change. For a cascade, this names what deleted the Sync.
+	Revisions []string `json:"revisions,omitempty"`
+
+	// pendingIn holds a digest of each of the Sync's repositories while an automated prune of the workloads is still to come.
+	PendingIn []string `json:"pendingIn,omitempty"`
+
+	// objects has the form of the claim's.
+	Objects []byte `json:"objects,omitempty"`
 }
 
 // HoldReason says why the deletion of an object needs approval.
@@ -149,8 +197,10 @@ const (
 	HoldData HoldReason = "Data"
 	// HoldUnproven is an object that carries the owner mark but that this Sync did not apply.
 	HoldUnproven HoldReason = "Unproven"
-	// HoldBrokenRender is an object that may have moved to a Render that broke on the same commit,
-	// or that is still to be created.
+	// HoldManyWorkloads is a change that removes too many workloads, over all Applications.
+	HoldManyWorkloads HoldReason = "ManyWorkloads"
+	// HoldBrokenRender is an object that may have moved to an Application that is broken, or that is
+	// still to be created.
 	HoldBrokenRender HoldReason = "BrokenRender"
 )
 
@@ -167,6 +217,12 @@ type InventoryGroup struct {
 	Recovered bool `json:"recovered,omitempty"`
 	// hold is set on objects whose deletion was shown for approval.
 	Hold HoldReason `json:"hold,omitempty"`
+	// lastSynced is set on objects that left the manifests. It is the start of the last sync that held them.
+	LastSynced *metav1.Time `json:"lastSynced,omitempty"`
+
+	// removedIn names the revisions at which they left, separated by commas.
+	RemovedIn string `json:"removedIn,omitempty"`
+
 	// objects maps each name to "UID.STATE": the start of the object's UID, and a digest of its
 	// manifest and live fields when they last agreed. Both are empty before the first apply.
 	Objects map[string]string `json:"objects"`
@@ -179,7 +235,7 @@ type HeldDeletions struct {
 	Count int32       `json:"count"`
 	// spentApproval is the approval that stood when the list last grew. It releases nothing.
 	SpentApproval string `json:"spentApproval,omitempty"`
-	// brokenRenders names, as namespace/name, the Renders that hold a prune until they are mended.
+	// brokenRenders names, as namespace/name, the Applications and ApplicationSets to which held objects may have moved.
 	BrokenRenders []string `json:"brokenRenders,omitempty"`
 }
 

@@ -286,6 +286,13 @@ spec:
                         format: int32
                         minimum: 1
                         type: integer
+                      minWorkloads:
+                        description: minWorkloads is the number of workloads whose
+                          loss by one commit needs approval, counted over all Applications.
+                          It defaults to 10.
+                        format: int32
+                        minimum: 1
+                        type: integer
                       mode:
                         description: mode is Unguarded, Guarded (the default), Confirm
                           or Never.

@@ -1270,6 +1270,9 @@ spec:
                 description: claim tells the other shards what this Sync wants. It
                   is absent unless the manager is sharded.
                 properties:
+                  deleting:
+                    description: deleting is true once the Sync has noticed its deletion.
+                    type: boolean
                   namespaces:
                     description: namespaces are those that the objects are in.
                     items:
@@ -1280,6 +1283,88 @@ spec:
                       group, kind, namespace and name.
                     format: byte
                     type: string
+                  partial:
+                    description: partial is true if the Sync could not read all of
+                      its manifests, and so may want more.
+                    type: boolean
+                  pending:
+                    description: pending lists the first Applications and ApplicationSets
+                      that the Sync has yet to create or update.
+                    items:
+                      description: PendingChild says where an Application or ApplicationSet
+                        in a parent's manifests is going to deploy from and to.
+                      properties:
+                        destination:
+                          description: ApplicationDestination is a cluster, by server
+                            or by name, and a namespace in it.
+                          properties:
+                            name:
+                              description: name is the name of the cluster, instead
+                                of server. "in-cluster" is the manager's own.
+                              type: string
+                            namespace:
+                              description: namespace is given to namespaced objects
+                                that name none.
+                              type: string
+                            server:
+                              description: server is the URL of the cluster. https://kubernetes.default.svc
+                                is the manager's own.
+                              type: string
+                          type: object
+                        name:
+                          description: name is namespace/name.
+                          type: string
+                        sources:
+                          items:
+                            description: PendingSource is one source of a PendingChild.
+                            properties:
+                              path:
+                                type: string
+                              recurse:
+                                description: recurse is true if subfolders are read
+                                  too.
+                                type: boolean
+                              revision:
+                                type: string
+                              templated:
+                                description: templated is true if the options name
+                                  a tool, so that the files need not spell out the
+                                  objects.
+                                type: boolean
+                              url:
+                                type: string
+                            type: object
+                          type: array
+                      required:
+                      - name
+                      type: object
+                    type: array
+                  removed:
+                    description: removed lists the workloads that the Sync has deployed
+                      and no longer wants.
+                    items:
+                      description: RemovedWorkloads lists the workloads that one change
+                        took out of a Sync's manifests.
+                      properties:
+                        objects:
+                          description: objects has the form of the claim's.
+                          format: byte
+                          type: string
+                        pendingIn:
+                          description: pendingIn holds a digest of each of the Sync's
+                            repositories while an automated prune of the workloads
+                            is still to come.
+                          items:
+                            type: string
+                          type: array
+                        revisions:
+                          description: revisions made the change. For a cascade, this
+                            names what deleted the Sync.
+                          items:
+                            type: string
+                          type: array
+                      type: object
+                    type: array
                   seen:
                     description: seen is the Render's manifestDigest that the claim
                       answers.
@@ -1381,8 +1466,8 @@ spec:
                 description: heldDeletions is present while deletions wait for approval.
                 properties:
                   brokenRenders:
-                    description: brokenRenders names, as namespace/name, the Renders
-                      that hold a prune until they are mended.
+                    description: brokenRenders names, as namespace/name, the Applications
+                      and ApplicationSets to which held objects may have moved.
                     items:
                       type: string
                     type: array
@@ -1465,6 +1550,12 @@ spec:
                           type: boolean
                         kind:
                           type: string
+                        lastSynced:
+                          description: lastSynced is set on objects that left the
+                            manifests. It is the start of the last sync that held
+                            them.
+                          format: date-time
+                          type: string
                         namespace:
                           type: string
                         objects:
@@ -1478,6 +1569,10 @@ spec:
                           description: recovered is true for objects that were found
                             by their owner mark alone.
                           type: boolean
+                        removedIn:
+                          description: removedIn names the revisions at which they
+                            left, separated by commas.
+                          type: string
                         version:
                           description: version is a hint for reading the objects,
                             and no part of their identity.

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/hawser-cd/hawser/api/v1alpha1"
@@ -31,6 +32,16 @@ type Entry struct {
 	Hook      bool
 	Recovered bool
 	Hold      v1alpha1.HoldReason
+	// Removal is set once the object has left the manifests.
+	Removal Removal
+}
+
+// Removal says when an object left the manifests.
+type Removal struct {
+	// LastSynced is the start of the last sync that held the object, in Unix seconds.
+	LastSynced int64
+	// Revisions are those that removed it, separated by commas.
+	Revisions string
 }
 
 // Is reports whether the entry may stand for the object with that UID. One with no UID does,
@@ -39,7 +50,7 @@ func (e *Entry) Is(uid types.UID) bool { return strings.HasPrefix(string(uid), e
 
 // Confirm records that the object with that UID is the one which the Sync wants.
 func (e *Entry) Confirm(uid types.UID) {
-	e.UID, e.Recovered, e.Hold = string(uid[:min(len(uid), uidLength)]), false, ""
+	e.UID, e.Recovered, e.Hold, e.Removal = string(uid[:min(len(uid), uidLength)]), false, "", Removal{}
 }
 
 // Inventory is the objects of one Sync.
@@ -57,10 +68,14 @@ func Decode(stored *v1alpha1.Inventory) Inventory {
 		return inventory
 	}
 	for _, group := range stored.Groups {
+		removal := Removal{Revisions: group.RemovedIn}
+		if group.LastSynced != nil {
+			removal.LastSynced = group.LastSynced.Unix()
+		}
 		for name, value := range group.Objects {
 			uid, state, _ := strings.Cut(value, ".")
 			inventory[Key{Group: group.Group, Kind: group.Kind, Namespace: group.Namespace, Name: name}] = &Entry{
-				Version: group.Version, UID: uid, State: state, Hook: group.Hook, Recovered: group.Recovered, Hold: group.Hold,
+				Version: group.Version, UID: uid, State: state, Hook: group.Hook, Recovered: group.Recovered, Hold: group.Hold, Removal: removal,
 			}
 		}
 	}
@@ -85,8 +100,11 @@ func (inventory Inventory) Encode(server string) *v1alpha1.Inventory {
 			places[shared] = place
 			stored.Groups = append(stored.Groups, v1alpha1.InventoryGroup{
 				Group: key.Group, Version: entry.Version, Kind: key.Kind, Namespace: key.Namespace,
-				Hook: entry.Hook, Recovered: entry.Recovered, Hold: entry.Hold, Objects: map[string]string{},
+				Hook: entry.Hook, Recovered: entry.Recovered, Hold: entry.Hold, RemovedIn: entry.Removal.Revisions, Objects: map[string]string{},
 			})
+			if entry.Removal.LastSynced != 0 {
+				stored.Groups[place].LastSynced = new(metav1.Unix(entry.Removal.LastSynced, 0))
+			}
 		}
 		stored.Groups[place].Objects[key.Name] = strings.TrimSuffix(entry.UID+"."+entry.State, ".")
 	}
