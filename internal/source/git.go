@@ -56,21 +56,36 @@ func (g gitFetcher) find(ctx context.Context, q *query) (git.Ref, error) {
 	if err != nil {
 		return git.Ref{}, err
 	}
-	if ref, found, err := refs.Find(q.Revision, q.TagPrefix); found || err != nil {
+	ref, named, err := refs.Find(q.Revision, q.TagPrefix)
+	if err != nil || named && (q.TagPrefix != "" || !git.ResemblesID(q.Revision)) {
 		return ref, err
 	}
-	key := remote.Hash("short", q.endpoint.Key(), q.Revision)
-	commit, known := g.facts.Get(key)
-	if !known {
-		commit, err = share(ctx, g.Store, key+q.endpoint.Version(), func(ctx context.Context) (string, error) {
-			return g.repository(q.access).Expand(ctx, q.endpoint, refs, q.Revision)
-		})
-		if err != nil {
-			return git.Ref{}, err
-		}
-		g.facts.Put(key, commit)
+	// Whoever can push a branch could otherwise replace a commit that is pinned by its short id.
+	commit, err := g.expand(ctx, q, refs, ref)
+	if err != nil || commit != "" {
+		return git.Ref{ID: commit}, err
 	}
-	return git.Ref{ID: commit}, nil
+	return ref, nil
+}
+
+// expand returns the commit whose id starts with the revision. If there is none it returns "", provided
+// that a ref has that name.
+func (g gitFetcher) expand(ctx context.Context, q *query, refs git.Refs, named git.Ref) (string, error) {
+	key := remote.Hash("short", q.endpoint.Key(), q.Revision, named.ID)
+	if commit, known := g.facts.Get(key); known {
+		return commit, nil
+	}
+	commit, err := share(ctx, g.Store, key+q.endpoint.Version(), func(ctx context.Context) (string, error) {
+		return g.repository(q.access).Expand(ctx, q.endpoint, refs, q.Revision)
+	})
+	// A ref whose own commit starts with the revision may have made the id ambiguous.
+	onlyAName := err != nil && fault.Of(err).Reason == v1alpha1.ReasonRevisionNotFound &&
+		named.ID != "" && !strings.HasPrefix(named.Commit, strings.ToLower(q.Revision))
+	if err != nil && !onlyAName {
+		return "", err
+	}
+	g.facts.Put(key, commit)
+	return commit, nil
 }
 
 func (g gitFetcher) list(ctx context.Context, q *query) (git.Refs, error) {

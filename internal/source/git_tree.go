@@ -186,8 +186,13 @@ func (t *tree) entries(repository *git.Repository, commit string, listed []git.E
 func findSubmodules(ctx context.Context, repository *git.Repository, commit string, listed []git.Entry) ([]submodule, error) {
 	isSubmodule := func(entry git.Entry) bool { return entry.Mode == git.ModeSubmodule }
 	file := slices.IndexFunc(listed, func(entry git.Entry) bool { return entry.Path == ".gitmodules" && !isSubmodule(entry) })
-	if file < 0 || !slices.ContainsFunc(listed, isSubmodule) {
+	first := slices.IndexFunc(listed, isSubmodule)
+	if first < 0 {
 		return nil, nil
+	}
+	if file < 0 {
+		return nil, fault.Stall(v1alpha1.ReasonInvalidArtifact,
+			".gitmodules is missing, but %s is a submodule: restore the file, or remove the submodule with git rm", listed[first].Path)
 	}
 	urls, err := repository.SubmoduleURLs(ctx, commit, listed[file].ID)
 	if err != nil {

@@ -19,6 +19,7 @@ import (
 
 const (
 	head        = "HEAD"
+	refsPrefix  = "refs/"
 	tagsPrefix  = "refs/tags/"
 	headsPrefix = "refs/heads/"
 )
@@ -26,6 +27,8 @@ const (
 var (
 	fullID  = regexp.MustCompile(`^([0-9a-fA-F]{40}|[0-9a-fA-F]{64})$`)
 	shortID = regexp.MustCompile(`^[0-9a-fA-F]{7,63}$`)
+	// releaseName matches a version of three numbers. A shorter one, such as 1.2, commonly names a release branch.
+	releaseName = regexp.MustCompile(`^v?\d+\.\d+\.\d+([-+].+)?$`)
 )
 
 // IsID reports whether a revision is a whole object id, which never moves.
@@ -118,18 +121,28 @@ func (r Refs) Find(revision, tagPrefix string) (Ref, bool, error) {
 	}
 }
 
-// fullNames returns what a name may stand for, in order. A new tag must not stand in for a
-// protected branch, nor a new branch for a released version.
+// fullNames returns what a name may stand for, in order. A new tag must not stand in for a protected
+// branch, nor a new branch for a released version, nor a ref in another namespace for either.
 func fullNames(revision, tagPrefix string) []string {
 	branch, tag := headsPrefix+revision, tagsPrefix+tagPrefix+revision
 	switch {
 	case tagPrefix != "":
 		return []string{tag}
-	case version.IsExact(revision):
+	case strings.HasPrefix(revision, refsPrefix):
+		return []string{revision}
+	case strings.HasPrefix(refsPrefix+revision, headsPrefix), strings.HasPrefix(refsPrefix+revision, tagsPrefix):
+		return []string{refsPrefix + revision, branch, tag}
+	case releaseName.MatchString(revision):
 		return []string{tag, branch}
 	default:
-		return []string{revision, "refs/" + revision, branch, tag}
+		return []string{branch, tag, refsPrefix + revision}
 	}
+}
+
+// ResemblesID reports whether a revision may be the start of a commit id, even if a ref has that name.
+// A name of digits alone is taken for a date or a build number.
+func ResemblesID(revision string) bool {
+	return shortID.MatchString(revision) && strings.ContainsAny(revision, "abcdefABCDEF")
 }
 
 // TagsOf returns the annotated tags that point at a commit.
