@@ -33,6 +33,9 @@ const (
 	RefreshRequestAnnotation = "hawser.dev/refresh"
 	// HardRefreshPrefix starts a refresh request that trusts no cache.
 	HardRefreshPrefix = "hard-"
+	// AcceptRevisionAnnotation on an Application or Render names a revision whose render may lose objects
+	// although a file or the tool is no longer recognized.
+	AcceptRevisionAnnotation = "hawser.dev/accept-revision"
 	// OperationIDAnnotation tells one request in an Application's operation field from the next.
 	OperationIDAnnotation = "hawser.dev/operation-id"
 	// TerminateAnnotation on an Application stops its running operation, and is then removed.

@@ -137,6 +137,19 @@ type ExternalInput struct {
 	Digest string `json:"digest,omitempty"`
 }
 
+// RenderFingerprints lets the next render be compared with this one. Each field is a list of four-byte hashes.
+// +structType=atomic
+type RenderFingerprints struct {
+	// objects identifies the rendered objects.
+	Objects []byte `json:"objects,omitempty"`
+	// usedFiles identifies the paths of the files that went into the objects.
+	UsedFiles []byte `json:"usedFiles,omitempty"`
+	// ignoredFiles identifies the paths of the other files in the folders that were rendered.
+	IgnoredFiles []byte `json:"ignoredFiles,omitempty"`
+	// contents identifies the content of the manifests and templates.
+	Contents []byte `json:"contents,omitempty"`
+}
+
 // RenderStatus describes the last good render. It stays through a failed one.
 type RenderStatus struct {
 	CommonStatus `json:",inline"`
@@ -168,6 +181,10 @@ type RenderStatus struct {
 	// sourceTypes names the tool that rendered each source.
 	// +optional
 	SourceTypes []ApplicationSourceType `json:"sourceTypes,omitempty"`
+
+	// fingerprints are used to detect a file that gave objects and is no longer recognized.
+	// +optional
+	Fingerprints RenderFingerprints `json:"fingerprints,omitzero"`
 
 	// brokenSince holds the revision of each source at which rendering first failed.
 	// It is absent while the Render is Ready.

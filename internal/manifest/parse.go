@@ -39,7 +39,7 @@ func Find(file string, data []byte, limits Limits) ([]Object, error) {
 		}
 		return nil, err
 	}
-	if !slices.ContainsFunc(documents, func(document Document) bool { return meantAsManifest(document.Value) }) {
+	if !slices.ContainsFunc(documents, func(document Document) bool { return meantAsManifest(document.Value) || lacksOnlyItsType(document.Value) }) {
 		return nil, nil
 	}
 	return objectsIn(file, documents)
@@ -71,6 +71,16 @@ func meantAsManifest(value any) bool {
 		return likeVersion || likeKind
 	}
 	return hasKind && likeVersion || hasVersion && likeKind && fields[keyItems] != nil
+}
+
+// bodyKeys are the keys under which the common kinds keep their content.
+var bodyKeys = []string{"spec", "data", "stringData", "binaryData", "rules", "roleRef", "webhooks"}
+
+// lacksOnlyItsType reports whether a value has the name and the body of an object.
+func lacksOnlyItsType(value any) bool {
+	fields, _ := value.(map[string]any)
+	name, _, _ := unstructured.NestedString(fields, keyMetadata, "name")
+	return name != "" && slices.ContainsFunc(bodyKeys, func(key string) bool { return fields[key] != nil })
 }
 
 func objectsIn(file string, documents []Document) ([]Object, error) {
@@ -133,15 +143,15 @@ func listItems(fields map[string]any) ([]any, bool) {
 func misspelling(fields map[string]any, want string) string {
 	found := ""
 	for key := range fields {
-		if key != want && (found == "" || key < found) && near(strings.ToLower(key), strings.ToLower(want), len(want)/4) {
+		if key != want && (found == "" || key < found) && Near(strings.ToLower(key), strings.ToLower(want), len(want)/4) {
 			found = key
 		}
 	}
 	return found
 }
 
-// near reports whether a becomes b by adding, dropping, changing or swapping that many letters.
-func near(a, b string, edits int) bool {
+// Near reports whether a becomes b by adding, dropping, changing or swapping that many letters.
+func Near(a, b string, edits int) bool {
 	for a != "" && b != "" && a[0] == b[0] {
 		a, b = a[1:], b[1:]
 	}
@@ -150,9 +160,9 @@ func near(a, b string, edits int) bool {
 		return len(a)+len(b) <= edits
 	case edits == 0:
 		return false
-	case len(a) > 1 && len(b) > 1 && a[0] == b[1] && a[1] == b[0] && near(a[2:], b[2:], edits-1):
+	case len(a) > 1 && len(b) > 1 && a[0] == b[1] && a[1] == b[0] && Near(a[2:], b[2:], edits-1):
 		return true
 	default:
-		return near(a[1:], b, edits-1) || near(a, b[1:], edits-1) || near(a[1:], b[1:], edits-1)
+		return Near(a[1:], b, edits-1) || Near(a, b[1:], edits-1) || Near(a[1:], b[1:], edits-1)
 	}
 }

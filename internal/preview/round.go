@@ -174,6 +174,9 @@ func (w *workshop) render(ctx context.Context, subject *engine.Subject) {
 		return
 	}
 	result, err := w.rendered(ctx, subject.Recipe)
+	if err == nil && subject.Render != nil {
+		_, err = result.Replaces(subject.Render)
+	}
 	if subject.Failure = err; err == nil {
 		subject.Recipe, subject.Set = result.Recipe, result.Set
 	}

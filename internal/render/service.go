@@ -153,6 +153,8 @@ type Result struct {
 	Unsupported []string
 	// Again, if set, is when to ask again, since an input can change with no event.
 	Again time.Duration
+
+	files fileAccess
 }
 
 // Manifests returns the objects of a complete recipe, if its project permits them now. Work that

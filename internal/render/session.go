@@ -86,6 +86,7 @@ func (s *session) conclude(entry *cache.Entry, trace *trace, again time.Duration
 	result := &Result{
 		Recipe: s.recipe, Set: entry.Set, InputDigest: digestPrefix + entry.Key.Inputs,
 		Types: entry.Types, Unsupported: entry.Unsupported, Again: again,
+		files: fileAccess{snapshots: s.sources, steps: entry.Steps},
 	}
 	s.service.remember(s.identity(s.recipe), s.request, result)
 	return result, nil

@@ -585,6 +585,31 @@ spec:
                 x-kubernetes-list-map-keys:
                 - type
                 x-kubernetes-list-type: map
+              fingerprints:
+                description: fingerprints are used to detect a file that gave objects
+                  and is no longer recognized.
+                properties:
+                  contents:
+                    description: contents identifies the content of the manifests
+                      and templates.
+                    format: byte
+                    type: string
+                  ignoredFiles:
+                    description: ignoredFiles identifies the paths of the other files
+                      in the folders that were rendered.
+                    format: byte
+                    type: string
+                  objects:
+                    description: objects identifies the rendered objects.
+                    format: byte
+                    type: string
+                  usedFiles:
+                    description: usedFiles identifies the paths of the files that
+                      went into the objects.
+                    format: byte
+                    type: string
+                type: object
+                x-kubernetes-map-type: atomic
               inputDigest:
                 description: inputDigest covers the recipe and the files that were
                   read, but not the commit itself.

@@ -105,6 +105,7 @@ func (s *scope) ensureRender(ctx context.Context) error {
 	}
 	err := s.write(ctx, render, func() {
 		render.Spec = renderSpecFor(s.app)
+		render.Annotations = mirror(render.Annotations, s.app.Annotations, v1alpha1.AcceptRevisionAnnotation)
 		if token := s.app.Status.PendingRefresh; token != "" && sourcesRefreshed(s.links.sources) {
 			metav1.SetMetaDataAnnotation(&render.ObjectMeta, v1alpha1.RefreshRequestAnnotation, token)
 		}

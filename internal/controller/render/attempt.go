@@ -19,7 +19,9 @@ type attempt struct {
 	// recipe is nil unless every source is ready.
 	recipe *v1alpha1.Recipe
 	result *render.Result
-	err    error
+	// fingerprints are those of the result.
+	fingerprints v1alpha1.RenderFingerprints
+	err          error
 }
 
 func (a attempt) waitsFor(reason string) bool {
@@ -67,7 +69,7 @@ func (a attempt) record(object *v1alpha1.Render) {
 	state.Recipe = a.result.Recipe
 	state.InputDigest, state.ManifestDigest = a.result.InputDigest, a.result.Set.Digest
 	state.ObjectCount = new(int32(len(a.result.Set.Objects)))
-	state.SourceTypes = a.result.Types
+	state.SourceTypes, state.Fingerprints = a.result.Types, a.fingerprints
 	state.BrokenSince = nil
 	status.FlagUnsupported(object, a.result.Unsupported)
 }

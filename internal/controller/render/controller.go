@@ -143,5 +143,8 @@ func (r *Reconciler) attempt(ctx context.Context, object *v1alpha1.Render) (trie
 		case <-ctx.Done():
 		}
 	})
+	if tried.err == nil {
+		tried.fingerprints, tried.err = tried.result.Replaces(object)
+	}
 	return tried
 }

@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"fmt"
 	"path"
+	"slices"
 	"strings"
 
 	"github.com/gobwas/glob"
@@ -16,10 +17,11 @@ import (
 	"github.com/hawser-cd/hawser/internal/render/jsonnet"
 )
 
-// skipMarker anywhere in a file leaves the file out.
-const skipMarker = "+argocd:skip-file-rendering"
+// SkipMarker anywhere in a file leaves the file out.
+const SkipMarker = "+argocd:skip-file-rendering"
 
-const jsonnetExtension = ".jsonnet"
+// JsonnetExtension marks the files that are evaluated as Jsonnet.
+const JsonnetExtension = ".jsonnet"
 
 // Render returns the objects in a folder, in order of path.
 func Render(tree job.Tree, folder string, options v1alpha1.ApplicationSourceDirectory, limits job.Limits) ([]manifest.Object, error) {
@@ -38,11 +40,11 @@ func Render(tree job.Tree, folder string, options v1alpha1.ApplicationSourceDire
 		if err != nil {
 			return nil, err
 		}
-		if data = manifest.Text(data); bytes.Contains(data, []byte(skipMarker)) {
+		if data = manifest.Text(data); bytes.Contains(data, []byte(SkipMarker)) {
 			continue
 		}
 		var found []manifest.Object
-		if strings.EqualFold(path.Ext(file), jsonnetExtension) {
+		if strings.EqualFold(path.Ext(file), JsonnetExtension) {
 			found, err = jsonnet.Render(tree, folder, file, options.Jsonnet, limits)
 		} else if found, err = manifest.Find(file, data, limits.YAML); err != nil {
 			err = fmt.Errorf("%w (if the file is not a manifest, leave it out with directory.exclude)", err)
@@ -69,13 +71,13 @@ func selector(options v1alpha1.ApplicationSourceDirectory) (func(job.Entry) bool
 			// A glob that takes both of these takes all in the folder, which then need not be read.
 			return options.Recurse && (!exclude(entry.Name+"/") || !exclude(entry.Name+"/\x00/\x00"))
 		}
-		switch strings.ToLower(path.Ext(entry.Name)) {
-		case ".yaml", ".yml", ".json", jsonnetExtension:
-			return include(entry.Name) && !exclude(entry.Name) && !isFinderCopy(entry.Name)
-		default:
-			return false
-		}
+		return HasManifestExtension(entry.Name) && include(entry.Name) && !exclude(entry.Name) && !isFinderCopy(entry.Name)
 	}, nil
+}
+
+// HasManifestExtension reports whether a file is of a type that a directory renders.
+func HasManifestExtension(name string) bool {
+	return slices.Contains([]string{".yaml", ".yml", ".json", JsonnetExtension}, strings.ToLower(path.Ext(name)))
 }
 
 // isFinderCopy spots the binary companions that macOS puts in archives.

@@ -121,7 +121,7 @@ func (c *choice) detect(plugins bool) (v1alpha1.ApplicationSourceType, error) {
 	if entry, err := c.tree.Stat(path.Join(c.folder, helm.ChartFile)); err != nil || entry.Kind == job.File {
 		return v1alpha1.ApplicationSourceTypeHelm, err
 	}
-	return v1alpha1.ApplicationSourceTypeDirectory, nil
+	return v1alpha1.ApplicationSourceTypeDirectory, checkToolFileNames(c.tree, c.folder)
 }
 
 // saysAnything is false for a block such as "directory: {recurse: false}", which tools write

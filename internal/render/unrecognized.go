@@ -1,0 +1,68 @@
+package render
+
+import (
+	"fmt"
+
+	"github.com/hawser-cd/hawser/api/v1alpha1"
+	"github.com/hawser-cd/hawser/internal/fault"
+	"github.com/hawser-cd/hawser/internal/render/cache"
+	"github.com/hawser-cd/hawser/internal/render/filecheck"
+	"github.com/hawser-cd/hawser/internal/render/job"
+	"github.com/hawser-cd/hawser/internal/source"
+	"github.com/hawser-cd/hawser/internal/status"
+)
+
+// listedProblems is how many files an error names.
+const listedProblems = 5
+
+// fileAccess is what the tools of a render asked of its sources.
+type fileAccess struct {
+	snapshots []*source.Snapshot
+	steps     []cache.Step
+}
+
+// Replaces checks that the result may take the place of a Render's last good one, and returns its
+// fingerprints. It fails if a file or a tool is no longer recognized, unless a person accepted that.
+func (r *Result) Replaces(stored *v1alpha1.Render) (v1alpha1.RenderFingerprints, error) {
+	last := &stored.Status
+	if last.InputDigest == r.InputDigest && len(last.Fingerprints.Objects) > 0 {
+		return last.Fingerprints, nil
+	}
+	report, err := filecheck.Compare(last, filecheck.Render{Recipe: r.Recipe, Sources: r.sourcesSeen(), Objects: r.Set.Objects})
+	if err != nil || len(report.Problems) == 0 {
+		return report.Fingerprints, err
+	}
+	// The revision at which the failure began stays the same while other commits arrive.
+	revision := r.Recipe.ShortRevisions()
+	if len(last.BrokenSince) > 0 {
+		revision = v1alpha1.RevisionSet{Revisions: last.BrokenSince}.ShortRevisions()
+	}
+	if accepted := stored.Annotations[v1alpha1.AcceptRevisionAnnotation]; accepted != "" && v1alpha1.ShortRevision(accepted) == revision {
+		return report.Fingerprints, nil
+	}
+	message := status.List(report.Problems, listedProblems, ". ")
+	if report.Missing > 0 {
+		message += fmt.Sprintf(". The manifests would lose %d of their objects", report.Missing)
+	}
+	return report.Fingerprints, fault.Stall(v1alpha1.ReasonRenderFailed,
+		"%s. If the change is intended, set the annotation %s to %q", message, v1alpha1.AcceptRevisionAnnotation, revision).Again(r.Again)
+}
+
+func (r *Result) sourcesSeen() []filecheck.Source {
+	sources := make([]filecheck.Source, len(r.files.snapshots))
+	for i, snapshot := range r.files.snapshots {
+		if sources[i].Snapshot = snapshot; !(request{recipe: r.Recipe}).onlyLends(&r.Recipe.Sources[i]) {
+			sources[i].Tool = r.Types[i]
+		}
+	}
+	for i := range r.files.steps {
+		switch query := &r.files.steps[i].Query; {
+		case int(query.Mount) >= len(sources):
+		case query.Op == job.OpRead:
+			sources[query.Mount].Read = append(sources[query.Mount].Read, query.Name)
+		case query.Op == job.OpList:
+			sources[query.Mount].Listed = append(sources[query.Mount].Listed, query.Name)
+		}
+	}
+	return sources
+}
