@@ -1,11 +1,12 @@
 package cluster
 
 import (
+	"context"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
-	"k8s.io/client-go/metadata/metadatainformer"
 	"k8s.io/client-go/tools/cache"
 )
 
@@ -54,7 +55,14 @@ func (c *Cluster) followAPIs(changed func()) {
 }
 
 func (c *Cluster) apiInformer(resource schema.GroupVersionResource, note func()) cache.SharedIndexInformer {
-	informer := metadatainformer.NewFilteredMetadataInformer(c.apiWatcher, resource, "", 0, nil, nil).Informer()
+	objects := c.apiWatcher.Resource(resource)
+	source := &cache.ListWatch{
+		ListWithContextFunc: func(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
+			return objects.List(ctx, options)
+		},
+		WatchFuncWithContext: objects.Watch,
+	}
+	informer := RestoreAwareInformers(note)(source, &metav1.PartialObjectMetadata{}, 0, nil)
 	// These fail only on an informer that has started.
 	_ = informer.SetTransform(func(object any) (any, error) {
 		if partial, ok := object.(*metav1.PartialObjectMetadata); ok {

@@ -91,19 +91,23 @@ func run(ctx context.Context, o *options, redactor *redact.Redactor) (err error)
 	if err != nil {
 		return fmt.Errorf("setting up the Leases: %w", err)
 	}
-	manager, err := newManager(cluster, o, leader, member)
+	running, newInformer := untilRestored(ctx)
+	manager, err := newManager(cluster, o, leader, member, newInformer)
 	if err != nil {
 		return err
 	}
-	if err := errors.Join(requireCRDs(manager), addProbes(manager)); err != nil {
+	if err := errors.Join(requireCRDs(manager.GetRESTMapper(), cluster.Host), addProbes(manager)); err != nil {
 		return err
 	}
-	if err := wire(ctx, manager, o, member, redactor); err != nil {
+	if err := wire(running, manager, o, member, redactor); err != nil {
 		return err
 	}
 	go returnMemoryAtRest(ctx)
 	ctrl.Log.Info("Starting", "version", version.String(), "namespace", o.namespace)
-	return manager.Start(ctx)
+	if err := manager.Start(running); !errors.Is(context.Cause(running), errRestored) {
+		return err
+	}
+	return restart(ctx, manager)
 }
 
 func findCluster() (*rest.Config, error) {
@@ -119,7 +123,7 @@ func findCluster() (*rest.Config, error) {
 	return cluster, nil
 }
 
-func newManager(cluster *rest.Config, o *options, leader *shard.LeaderLock, member *shard.Member) (ctrl.Manager, error) {
+func newManager(cluster *rest.Config, o *options, leader *shard.LeaderLock, member *shard.Member, newInformer informerFactory) (ctrl.Manager, error) {
 	metrics, err := metricsOptions(o)
 	if err != nil {
 		return nil, err
@@ -133,6 +137,7 @@ func newManager(cluster *rest.Config, o *options, leader *shard.LeaderLock, memb
 		Scheme:         stack.NewScheme(),
 		MapperProvider: newMapper,
 		Cache: cache.Options{
+			NewInformer:       newInformer,
 			DefaultNamespaces: watched,
 			DefaultTransform:  member.Trimming(cache.TransformStripManagedFields()),
 			ByObject:          map[client.Object]cache.ByObject{&corev1.Secret{}: own, &corev1.ConfigMap{}: own},
@@ -157,10 +162,10 @@ func newManager(cluster *rest.Config, o *options, leader *shard.LeaderLock, memb
 }
 
 // requireCRDs fails at once, where the controllers would wait two minutes for their caches.
-func requireCRDs(manager ctrl.Manager) error {
+func requireCRDs(mapper meta.RESTMapper, host string) error {
 	var missing []string
 	for _, kind := range []string{"Application", "ApplicationSet", "AppProject", "Render", "Source", "Sync"} {
-		_, err := manager.GetRESTMapper().RESTMapping(v1alpha1.GroupVersion.WithKind(kind).GroupKind())
+		_, err := mapper.RESTMapping(v1alpha1.GroupVersion.WithKind(kind).GroupKind())
 		if meta.IsNoMatchError(err) {
 			missing = append(missing, kind)
 		} else if err != nil {
@@ -169,7 +174,7 @@ func requireCRDs(manager ctrl.Manager) error {
 	}
 	if len(missing) > 0 {
 		return fmt.Errorf("the cluster at %s lacks Hawser's CRDs for %s; run kubectl apply -k config/crd, which an upgrade needs too",
-			manager.GetConfig().Host, strings.Join(missing, ", "))
+			host, strings.Join(missing, ", "))
 	}
 	return nil
 }

@@ -11,6 +11,8 @@ import (
 	toolscache "k8s.io/client-go/tools/cache"
 	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/hawser-cd/hawser/internal/cluster"
 )
 
 // feed describes a stream of the changes to one kind.
@@ -82,7 +84,7 @@ func (s *Service) informer(ctx context.Context, object client.Object, list clien
 	} else if err != nil {
 		return nil, err
 	}
-	informer := toolscache.NewSharedIndexInformer(&toolscache.ListWatch{
+	informer := toolscache.NewSharedIndexInformer(cluster.Relisting(&toolscache.ListWatch{
 		ListWithContextFunc: func(ctx context.Context, _ metav1.ListOptions) (runtime.Object, error) {
 			found := newList()
 			return found, s.Live.List(ctx, found, client.InNamespace(namespace))
@@ -90,7 +92,7 @@ func (s *Service) informer(ctx context.Context, object client.Object, list clien
 		WatchFuncWithContext: func(ctx context.Context, options metav1.ListOptions) (watch.Interface, error) {
 			return s.Live.Watch(ctx, newList(), &client.ListOptions{Namespace: namespace, Raw: &options})
 		},
-	}, object, 0, nil)
+	}, func(context.Context) error { return nil }), object, 0, nil)
 	if err := informer.SetTransform(cache.TransformStripManagedFields()); err != nil {
 		return nil, err
 	}

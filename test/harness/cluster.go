@@ -74,8 +74,9 @@ type Cluster struct {
 	// RealControllers says that such a Cluster runs its own, and so has no stand-in.
 	RealControllers bool
 
-	tether *tether
-	stops  []func() error
+	controlPlane *envtest.ControlPlane
+	tether       *tether
+	stops        []func() error
 }
 
 // T is what the harness needs of a test. *testing.T and GinkgoT() both fit.
@@ -186,7 +187,8 @@ func (c *Cluster) startAPIServer(ctx context.Context, options Options) error {
 		_ = environment.Stop() // only reaps, and may find that the programs are gone
 		return err
 	})
-	environment.ControlPlane.APIServer.Err = log
+	c.controlPlane = &environment.ControlPlane
+	c.controlPlane.APIServer.Err = log
 	if c.Config, err = environment.Start(); err != nil {
 		return fmt.Errorf("%w\n%s", err, tail(log.Name(), 20))
 	}
@@ -220,12 +222,14 @@ func (c *Cluster) environment(options Options) (*envtest.Environment, error) {
 	apiServer.Configure().
 		Set("advertise-address", "127.0.0.1").
 		Set("endpoint-reconciler-type", "none").
+		Set("shutdown-watch-termination-grace-period", "1s").
 		Set("service-cluster-ip-range", "10.0.0.0/16")
 	environment := &envtest.Environment{
 		ControlPlane:             envtest.ControlPlane{Etcd: etcd, APIServer: apiServer},
 		Scheme:                   c.Scheme,
 		UseExistingCluster:       new(false),
 		ControlPlaneStartTimeout: 3 * time.Minute,
+		ControlPlaneStopTimeout:  2 * time.Minute,
 		CRDInstallOptions:        envtest.CRDInstallOptions{MaxTime: time.Minute},
 	}
 	if !options.WithoutCRDs {

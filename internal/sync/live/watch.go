@@ -10,11 +10,13 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/resourceversion"
+	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/apimachinery/pkg/watch"
 	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/tools/cache"
 
 	"github.com/hawser-cd/hawser/api/v1alpha1"
+	"github.com/hawser-cd/hawser/internal/cluster"
 	"github.com/hawser-cd/hawser/internal/health"
 	"github.com/hawser-cd/hawser/internal/sync/inventory"
 )
@@ -23,6 +25,8 @@ const (
 	managedSelector = v1alpha1.ManagedLabel + "=true"
 	// firstListPatience is how long a new watch may take before its users read live instead.
 	firstListPatience = 2 * time.Second
+	// outageGrace is how long a watch may be down before the Syncs at rest are woken to read live.
+	outageGrace = 5 * time.Second
 )
 
 // Watch holds the managed objects of one resource.
@@ -33,6 +37,8 @@ type Watch struct {
 	// usable closes after the first list, or when that has taken too long.
 	usable chan struct{}
 	open   func()
+	// outage runs while no stream of events is open.
+	outage *time.Timer
 
 	mu      sync.RWMutex
 	objects map[inventory.Key]*Object
@@ -40,6 +46,8 @@ type Watch struct {
 	// seen is the resourceVersion that the watch has reached. It is empty before the first list.
 	seen   string
 	broken bool
+	// observed is set while a list is under way, and holds the objects that were read or written since it began.
+	observed map[inventory.Key]bool
 }
 
 func newWatch(rules *health.Rules, wake func(types.NamespacedName)) *Watch {
@@ -55,10 +63,14 @@ func startWatch(ctx context.Context, client dynamic.ResourceInterface, name stri
 	w := newWatch(rules, wake)
 	time.AfterFunc(firstListPatience, w.open)
 	ctx, w.stop = context.WithCancel(ctx)
+	w.outage = time.AfterFunc(outageGrace, func() {
+		if ctx.Err() == nil {
+			w.distrust()
+		}
+	})
 	source := &cache.ListWatch{
 		ListWithContextFunc: func(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
-			// The newest list, or a cache that lags could bring back an object that we pruned.
-			options.LabelSelector, options.ResourceVersion = managedSelector, ""
+			options.LabelSelector = managedSelector
 			list, err := client.List(ctx, options)
 			if err != nil {
 				w.setBroken(true)
@@ -69,11 +81,19 @@ func startWatch(ctx context.Context, client dynamic.ResourceInterface, name stri
 		WatchFuncWithContext: func(ctx context.Context, options metav1.ListOptions) (watch.Interface, error) {
 			options.LabelSelector = managedSelector
 			stream, err := client.Watch(ctx, options)
-			w.setBroken(err != nil)
-			return stream, err
+			if err != nil {
+				w.setBroken(true)
+				return nil, err
+			}
+			w.outage.Stop()
+			w.setBroken(false)
+			return cluster.AfterStop(stream, func() { w.outage.Reset(outageGrace) }), nil
 		},
 	}
-	reflector := cache.NewReflectorWithOptions(pagedLister{source}, &unstructured.Unstructured{}, (*store)(w), cache.ReflectorOptions{Name: name})
+	reflector := cache.NewReflectorWithOptions(pagedLister{cluster.Relisting(source, w.beginList)}, &unstructured.Unstructured{}, (*store)(w), cache.ReflectorOptions{
+		// Each Sync reads all of its objects while the watch is down, which costs more than a list.
+		Name: name, Backoff: &wait.Backoff{Duration: 800 * time.Millisecond, Factor: 2, Jitter: 1, Steps: 4, Cap: outageGrace},
+	})
 	go reflector.RunWithContext(ctx)
 	return w
 }
@@ -120,6 +140,9 @@ func (w *Watch) Observe(whole *unstructured.Unstructured) *Object {
 		} else {
 			w.remove(object.Key)
 		}
+		if w.observed != nil {
+			w.observed[object.Key] = true
+		}
 	}
 	return object
 }
@@ -137,6 +160,25 @@ func (w *Watch) setBroken(broken bool) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	w.broken = broken
+}
+
+// distrust has the owner of every object read live, as it then keeps doing until events flow again.
+func (w *Watch) distrust() {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.broken = true
+	for owner := range w.byOwner {
+		if owner.Name != "" {
+			w.wake(owner)
+		}
+	}
+}
+
+func (w *Watch) beginList(context.Context) error {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.observed = map[inventory.Key]bool{}
+	return nil
 }
 
 func (w *Watch) put(object *Object) {
@@ -159,12 +201,15 @@ func (w *Watch) remove(key inventory.Key) {
 	}
 }
 
-// change takes in an event at a resourceVersion; object is nil for a deletion. It wakes the owners, old and new.
-func (w *Watch) change(key inventory.Key, object *Object, version string) {
+// isAhead reports whether a read or a write has shown an object at a later resourceVersion.
+func (w *Watch) isAhead(key inventory.Key, version string) bool {
 	known := w.objects[key]
-	if known != nil && newer(known.ResourceVersion, version) {
-		return
-	}
+	return known != nil && newer(known.ResourceVersion, version)
+}
+
+// change takes in a state of an object, which is nil for a deletion. It wakes the owners, old and new.
+func (w *Watch) change(key inventory.Key, object *Object) {
+	known := w.objects[key]
 	if object == nil {
 		w.remove(key)
 	} else {
@@ -205,10 +250,13 @@ func (s *store) Delete(item any) error {
 func (s *store) event(key inventory.Key, object *Object, version string) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.seen = version
-	(*Watch)(s).change(key, object, version)
+	if s.seen = version; !(*Watch)(s).isAhead(key, version) {
+		(*Watch)(s).change(key, object)
+	}
 }
 
+// Replace believes the list over all that was known before it began, whatever the resourceVersions
+// say. They go back when etcd is restored.
 func (s *store) Replace(items []any, version string) error {
 	listed := make(map[inventory.Key]*Object, len(items))
 	for _, item := range items {
@@ -218,15 +266,17 @@ func (s *store) Replace(items []any, version string) error {
 	defer s.open()
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.seen, s.broken = version, false
 	for key := range s.objects {
 		if listed[key] == nil {
-			(*Watch)(s).change(key, nil, version)
+			listed[key] = nil
 		}
 	}
 	for key, object := range listed {
-		(*Watch)(s).change(key, object, version)
+		if !s.observed[key] || !(*Watch)(s).isAhead(key, version) {
+			(*Watch)(s).change(key, object)
+		}
 	}
+	s.seen, s.observed = version, nil
 	return nil
 }
 

@@ -1,0 +1,79 @@
+package cluster
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/util/resourceversion"
+	"k8s.io/client-go/tools/cache"
+	"k8s.io/klog/v2"
+)
+
+// reconnectInterval is how often an informer asks a server that is down. The reflector's own
+// backoff would grow to a minute.
+const reconnectInterval = time.Second
+
+// NewInformerFunc is the signature of cache.NewSharedIndexInformer.
+type NewInformerFunc = func(cache.ListerWatcher, runtime.Object, time.Duration, cache.Indexers) cache.SharedIndexInformer
+
+// RestoreAwareInformers makes informers that list again after every interruption. They call
+// restored on finding that the resourceVersion of the cluster, or of an object, has gone back.
+func RestoreAwareInformers(restored func()) NewInformerFunc {
+	return func(source cache.ListerWatcher, example runtime.Object, resync time.Duration, indexers cache.Indexers) cache.SharedIndexInformer {
+		var informer cache.SharedIndexInformer
+		withContext := cache.ToListerWatcherWithContext(source)
+		compareVersions := func(ctx context.Context) error {
+			seen := informer.LastSyncResourceVersion()
+			if seen == "" {
+				return nil
+			}
+			current, err := awaitVersion(ctx, withContext)
+			if err == nil && isOlder(current, seen) {
+				restored()
+			}
+			return err
+		}
+		informer = cache.NewSharedIndexInformer(Relisting(withContext, compareVersions), example, resync, indexers)
+		// A busy cluster may have passed the version that was last seen. Its restored objects have not.
+		// Adding a handler fails only on an informer that has stopped.
+		_, _ = informer.AddEventHandler(cache.ResourceEventHandlerFuncs{UpdateFunc: func(before, after any) {
+			if isOlder(after.(metav1.Object).GetResourceVersion(), before.(metav1.Object).GetResourceVersion()) {
+				restored()
+			}
+		}})
+		return informer
+	}
+}
+
+// awaitVersion returns the server's newest resourceVersion, and waits for as long as the server is down.
+func awaitVersion(ctx context.Context, source cache.ListerWithContext) (string, error) {
+	for attempt := 1; ; attempt++ {
+		limited, cancel := context.WithTimeout(ctx, requestTimeout)
+		list, err := source.ListWithContext(limited, metav1.ListOptions{Limit: 1})
+		cancel()
+		if err == nil {
+			return meta.NewAccessor().ResourceVersion(list)
+		}
+		if _, answered := errors.AsType[*apierrors.StatusError](err); answered && !apierrors.IsServiceUnavailable(err) {
+			return "", err
+		}
+		if attempt == 1 {
+			klog.FromContext(ctx).Info("Waiting for the API server", "err", err)
+		}
+		select {
+		case <-ctx.Done():
+			return "", err
+		case <-time.After(reconnectInterval):
+		}
+	}
+}
+
+func isOlder(version, than string) bool {
+	order, err := resourceversion.CompareResourceVersion(version, than)
+	return err == nil && order < 0
+}
