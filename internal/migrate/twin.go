@@ -11,6 +11,7 @@ import (
 
 	"github.com/hawser-cd/hawser/api/v1alpha1"
 	"github.com/hawser-cd/hawser/internal/argocd"
+	"github.com/hawser-cd/hawser/internal/sync/apply"
 )
 
 const (
@@ -99,7 +100,7 @@ func adoption(revisions []string) *v1alpha1.Operation {
 		sync.Revisions = revisions
 	}
 	return &v1alpha1.Operation{
-		Sync: sync, InitiatedBy: v1alpha1.OperationInitiator{Username: "hawser migrate"},
+		Sync: sync, InitiatedBy: v1alpha1.OperationInitiator{Username: apply.MigrationUser},
 		Info: []v1alpha1.NameValue{{Name: "reason", Value: "migration from Argo CD"}},
 	}
 }

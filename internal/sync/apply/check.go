@@ -35,6 +35,8 @@ type Request struct {
 	Adopt bool
 	// Contested makes Write conflict unless the object is still Live, or still missing.
 	Contested bool
+	// Remove says which hand edits the apply takes away.
+	Remove Removal
 }
 
 // Diff is what an apply would do. It holds the paths of fields, and never their values.
@@ -47,6 +49,7 @@ type Diff struct {
 	OwnsAll bool
 	// Recreate says that the change needs the object deleted first, and that its replacement is valid.
 	Recreate bool
+	Edits    Edits
 
 	// migrate says that managedFields name an old version, which makes every apply fail.
 	migrate bool
@@ -54,8 +57,8 @@ type Diff struct {
 	unknown map[string]bool
 }
 
-// Check dry-runs the request, and also returns the object as it would be, if the server tells.
-// It returns ErrStale if Live is not what the server holds.
+// Check dry-runs the request, and also returns the object as a manual sync would leave it, if the
+// server tells. It returns ErrStale if Live is not what the server holds.
 func Check(ctx context.Context, request Request) (Diff, *unstructured.Unstructured, error) {
 	var diff Diff
 	merged, err := request.dryRun(ctx)
@@ -125,19 +128,30 @@ func (r Request) explain(ctx context.Context, diff Diff, refusal error) (Diff, e
 		return diff, nil
 	}
 	immutable := immutableFields(refusal)
+	if len(immutable) == 0 && apierrors.IsInvalid(refusal) {
+		return r.explainByEdits(ctx, diff, refusal)
+	}
 	if len(immutable) == 0 {
 		return Diff{}, refusal
 	}
 	if !r.Options.Force {
 		return Diff{}, fmt.Errorf("%w; to recreate the object, give it the sync option Force=true", refusal)
 	}
-	// The server validates before it finds that the name is taken.
-	_, err := r.Client.Create(ctx, r.Desired, metav1.CreateOptions{DryRun: dryRun, FieldValidation: metav1.FieldValidationStrict})
-	if err != nil && !apierrors.IsAlreadyExists(err) && !isOwnAddress(err, r.Desired, r.Live) {
+	if err := r.validateAsNew(ctx); err != nil {
 		return Diff{}, err
 	}
 	diff.Recreate, diff.Changed = true, immutable
 	return diff, nil
+}
+
+// validateAsNew returns why the manifest could not be created in the place of the live object.
+func (r Request) validateAsNew(ctx context.Context) error {
+	// The server validates before it finds that the name is taken.
+	_, err := r.Client.Create(ctx, r.Desired, metav1.CreateOptions{DryRun: dryRun, FieldValidation: metav1.FieldValidationStrict})
+	if apierrors.IsAlreadyExists(err) || isOwnAddress(err, r.Desired, r.Live) {
+		return nil
+	}
+	return err
 }
 
 func (r Request) compare(ctx context.Context, diff Diff, merged *unstructured.Unstructured) (Diff, *unstructured.Unstructured, error) {
@@ -155,9 +169,16 @@ func (r Request) compare(ctx context.Context, diff Diff, merged *unstructured.Un
 		}
 		merged = adopted
 	}
-	var err error
-	diff.Changed, err = r.differences(r.Live, merged)
-	return diff, merged, err
+	applied, clean, err := r.previewEdits(ctx, &diff, merged)
+	if err != nil {
+		return Diff{}, nil, err
+	}
+	if r.Remove.UID != r.Live.GetUID() {
+		// No sync removes hand edits while it adopts an object.
+		clean = applied
+	}
+	diff.Changed, err = r.differences(r.Live, applied)
+	return diff, clean, err
 }
 
 // differences returns the paths at which two objects differ, but for the ignored ones.

@@ -21,7 +21,7 @@ const noVersion = "1"
 
 // NeedsLive reports whether Write reads Request.Live, which a plain apply does not.
 func NeedsLive(diff Diff, options option.Options, adopt bool) bool {
-	return diff.migrate || options.Replace || adopt
+	return diff.migrate || !diff.Edits.removed.Empty() || options.Replace || adopt
 }
 
 // Write carries out a request that Check passed, and returns the object as it now is.
@@ -50,6 +50,9 @@ func (r *Request) prepareLive(ctx context.Context, diff Diff) error {
 		if err := r.patchManagedFields(ctx, patch, err); err != nil {
 			return err
 		}
+	}
+	if err := r.takeOverEdits(ctx, diff.Edits.removed); err != nil {
+		return err
 	}
 	if r.Options.Replace {
 		replaced, err := r.replace(ctx, nil)

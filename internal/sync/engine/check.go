@@ -56,7 +56,7 @@ func (p *pass) dryRun(ctx context.Context, c *comparison, w *wanted) error {
 // noteCheck keeps the answer of a dry run: in the inventory if the object is in sync, else in memory.
 func (p *pass) noteCheck(c *comparison, w *wanted) {
 	entry := p.inventory[w.key]
-	if w.rejection != nil || len(w.diff.Changed) > 0 || entry == nil || w.hookRun != "" || !p.owns(w.slot) || w.live.Terminating {
+	if w.rejection != nil || len(w.diff.Changed) > 0 || w.diff.Edits.Stay() || entry == nil || w.hookRun != "" || !p.owns(w.slot) || w.live.Terminating {
 		p.memory.keepCheck(w.key, rememberedCheck{subject: c.subject(w), diff: w.diff, rejection: w.rejection, at: time.Now()})
 		return
 	}
@@ -77,7 +77,7 @@ func (p *pass) request(c *comparison, w *wanted) (apply.Request, error) {
 		return apply.Request{}, fault.Stall(v1alpha1.ReasonInvalidManifest, "%s: %w", w, err)
 	}
 	request := apply.Request{
-		Client: w.client, Desired: desired, Live: w.whole, Options: w.options.Options, Ignore: w.ignore,
+		Client: w.client, Desired: desired, Live: w.whole, Options: w.options.Options, Ignore: w.ignore, Remove: w.removal,
 		Adopt: w.live != nil && !p.owns(w.slot),
 		// No lock reaches the Syncs of another shard.
 		Contested: p.sharded() && !p.owns(w.slot),

@@ -152,10 +152,11 @@ func (p *pass) assessAll(ctx context.Context, c *comparison) error {
 			continue
 		}
 		if p.owns(w.slot) {
-			p.record(w).Confirm(w.live.UID)
+			confirm(p.record(w), w.live)
 		} else {
 			p.again(unlabelledInterval)
 		}
+		w.removal = editRemoval(p.inventory[w.key], w.live, askedByPerson(c.goal, p.running()))
 		if w.refusal = p.refusal(ctx, w.slot); w.refusal != "" || p.agrees(c, w) {
 			continue
 		}
@@ -207,7 +208,7 @@ func (c *comparison) state(w *wanted, liveDigest string) string {
 // subject digests all that a dry run depends on.
 func (c *comparison) subject(w *wanted) string {
 	renews := c.renewVolatile && w.live != nil && len(w.manifest.Volatile) > 0
-	terms := fmt.Sprint(w.options.Options, renews, w.hookRun, w.manifest.Origin)
+	terms := fmt.Sprint(w.options.Options, renews, w.hookRun, w.manifest.Origin, w.removal)
 	if w.live == nil {
 		return inventory.Digest(w.manifest.Digest, terms)
 	}

@@ -41,6 +41,8 @@ type wanted struct {
 	ignore   ignore.Fields
 	// hookRun is set on the copy of a hook that stands for one run.
 	hookRun string
+	// removal says which hand edits a write takes away.
+	removal apply.Removal
 
 	inSync bool
 	// refusal names the Sync that owns the object and wants it too.

@@ -85,7 +85,7 @@ func (s *staged) describeWanted(ctx context.Context, w *wanted, past *past, name
 		object.Action, object.Predicted = diff.Unchanged, w.whole
 	} else {
 		object.Action, object.Reason = s.actionOn(ctx, w, namespaceComes)
-		object.Cause = past.causeOf(w.key, w.manifest)
+		object.Reason, object.Cause = joinMessages(object.Reason, editsMessage(w.diff.Edits)), past.causeOf(w.key, w.manifest)
 	}
 	if w.refusal != "" {
 		// Its owner's secrets are not known here, nor is it this Sync's to show.

@@ -65,7 +65,7 @@ func (p *pass) reportInventory() {
 
 func (p *pass) reportComparison(t tally) {
 	p.status.Sync = v1alpha1.Synced
-	if len(t.differing)+len(t.refusals)+t.extraneous > 0 || p.namespaceStale() {
+	if len(t.differing)+len(t.refusals)+t.extraneous+t.edited > 0 || p.namespaceStale() {
 		p.status.Sync = v1alpha1.OutOfSync
 	}
 	p.status.ComparedDigest = p.renderDigest()
@@ -179,6 +179,9 @@ func (p *pass) readyMessage(t tally) string {
 		message += "; " + counted(int(held.Count), "deletion") + " held for approval"
 	} else if t.extraneous > 0 {
 		message += "; " + counted(t.extraneous, "leftover") + " not pruned"
+	}
+	if t.edited > 0 {
+		message += "; hand edits remain in " + counted(t.edited, "object")
 	}
 	if p.sync.Spec.Suspend {
 		message += "; suspended"

@@ -30,6 +30,8 @@ type tally struct {
 	differing, refusals []string
 	// extraneous counts the leftovers that make the Sync OutOfSync.
 	extraneous int
+	// edited counts the objects that differ only by hand edits which automation leaves in place.
+	edited int
 }
 
 func (p *pass) tally(c *comparison) tally {
@@ -43,8 +45,10 @@ func (p *pass) tally(c *comparison) tally {
 		switch {
 		case w.refusal != "":
 			t.refusals = append(t.refusals, w.refusal)
-		case !w.inSync:
+		case w.differs():
 			t.differing = append(t.differing, w.key.String())
+		case !w.inSync:
+			t.edited++
 		}
 		if w.live == nil {
 			resource.Health = &v1alpha1.HealthStatus{Status: v1alpha1.HealthMissing}
@@ -175,7 +179,7 @@ func differenceMessage(w *wanted) string {
 	case w.live.Terminating:
 		return "it is being deleted"
 	default:
-		return diffMessage(w.diff)
+		return joinMessages(diffMessage(w.diff), editsMessage(w.diff.Edits))
 	}
 }
 

@@ -119,7 +119,7 @@ func (p *pass) situation(target v1alpha1.SyncAttempt) plan.Situation {
 }
 
 // differs reports whether a sync would write the object.
-func (w *wanted) differs() bool { return !w.inSync && w.refusal == "" }
+func (w *wanted) differs() bool { return !w.inSync && w.refusal == "" && !w.onlyEditsStay() }
 
 func (p *pass) unapplied(w *wanted) bool {
 	entry := p.inventory[w.key]

@@ -194,15 +194,13 @@ func (r *run) write(ctx context.Context, w *wanted) error {
 		return described
 	}
 	r.observe(w.slot, written)
-	entry := r.inventory[w.key]
-	entry.Confirm(w.live.UID)
+	confirm(r.inventory[w.key], w.live)
 	if w.hookRun != "" {
 		r.startedHook(w.slot)
 		return nil
 	}
-	entry.State, w.inSync = r.c.state(w, w.live.Owned), true
 	r.result(w.slot, v1alpha1.ResultSynced, message)
-	return nil
+	return r.noteWrite(ctx, r.c, w)
 }
 
 // confirmUnchanged makes sure that nobody took or replaced the object since its dry run, and

@@ -42,10 +42,6 @@ func FuzzAStoredInventorySurvives(f *testing.F) {
 			return
 		}
 		first := Decode(&stored)
-		for _, entry := range first {
-			// No digest has a dot.
-			entry.State = strings.ReplaceAll(entry.State, ".", "")
-		}
 		if again := Decode(first.Encode("")); !reflect.DeepEqual(again, first) {
 			t.Errorf("got %v, want %v", again, first)
 		}

@@ -17,7 +17,7 @@ import (
 const (
 	uidLength = 8
 	// entryOverhead and groupOverhead are the bytes that an object and a group take beside their names.
-	entryOverhead = uidLength + 1 + digestLength + len(`"":"",`)
+	entryOverhead = uidLength + digestLength + len(`"":"..",`)
 	groupOverhead = len(`{"group":"","version":"","kind":"","namespace":"","objects":{}},`)
 	digestLength  = 11
 )
@@ -25,6 +25,10 @@ const (
 // Entry is what a Sync remembers of one object.
 type Entry struct {
 	Version string
+	// TracksEdits says that OldEdits is known. That lists, separated by commas, the IDs of the hand
+	// edits that the object had when Hawser began to track them.
+	TracksEdits bool
+	OldEdits    string
 	// UID is the start of the object's UID. It is empty before the first apply.
 	UID string
 	// State is a Digest of the manifest and the live fields when they last agreed.
@@ -74,7 +78,9 @@ func Decode(stored *v1alpha1.Inventory) Inventory {
 		}
 		for name, value := range group.Objects {
 			uid, state, _ := strings.Cut(value, ".")
+			state, oldEdits, tracksEdits := strings.Cut(state, ".")
 			inventory[Key{Group: group.Group, Kind: group.Kind, Namespace: group.Namespace, Name: name}] = &Entry{
+				TracksEdits: tracksEdits, OldEdits: oldEdits,
 				Version: group.Version, UID: uid, State: state, Hook: group.Hook, Recovered: group.Recovered, Hold: group.Hold, Removal: removal,
 			}
 		}
@@ -94,6 +100,7 @@ func (inventory Inventory) Encode(server string) *v1alpha1.Inventory {
 		entry := inventory[key]
 		shared := header{key, *entry}
 		shared.key.Name, shared.entry.UID, shared.entry.State = "", "", ""
+		shared.entry.TracksEdits, shared.entry.OldEdits = false, ""
 		place, known := places[shared]
 		if !known {
 			place = len(stored.Groups)
@@ -106,7 +113,7 @@ func (inventory Inventory) Encode(server string) *v1alpha1.Inventory {
 				stored.Groups[place].LastSynced = new(metav1.Unix(entry.Removal.LastSynced, 0))
 			}
 		}
-		stored.Groups[place].Objects[key.Name] = strings.TrimSuffix(entry.UID+"."+entry.State, ".")
+		stored.Groups[place].Objects[key.Name] = entry.storedValue()
 	}
 	return stored
 }
@@ -115,7 +122,7 @@ func (inventory Inventory) Encode(server string) *v1alpha1.Inventory {
 func (inventory Inventory) Size() int {
 	size, groups := 0, map[Key]bool{}
 	for key, entry := range inventory {
-		size += len(key.Name) + entryOverhead
+		size += len(key.Name) + len(entry.OldEdits) + entryOverhead
 		if key.Name = ""; !groups[key] {
 			groups[key] = true
 			size += len(key.Group) + len(entry.Version) + len(key.Kind) + len(key.Namespace) + groupOverhead

@@ -82,3 +82,28 @@ func TestWatchKeepsTheNewestState(t *testing.T) {
 	w.Observe(at("30"))
 	expect("a late answer", "")
 }
+
+func TestAListWinsOverAllThatWasKnownBeforeItBegan(t *testing.T) {
+	w := newWatch(&health.Rules{}, func(types.NamespacedName) {})
+	expectAfterList := func(want string, meanwhile ...*unstructured.Unstructured) {
+		t.Helper()
+		_ = w.beginList(t.Context())
+		for _, written := range meanwhile {
+			w.Observe(written)
+		}
+		_ = (*store)(w).Replace([]any{edited(t)}, "15")
+		if got, _ := w.Get(serviceKey); got.ResourceVersion != want {
+			t.Errorf("it holds version %s, want %s", got.ResourceVersion, want)
+		}
+	}
+	expectAfterList("20", edited(t, `"10"`, `"20"`))
+	expectAfterList("10")
+}
+
+// Inventories hold digests of these, so a change would cost each object a dry run.
+func TestTheDigestsOfAnObjectWithoutHandEditsHoldStill(t *testing.T) {
+	object := edited(t, `"managedFields":[`, `"managedFields":[{"manager":"kubectl-annotate","fieldsV1":{"f:metadata":{"f:annotations":{"f:theirs":{}}}}},`)
+	if got := Summarize(object, &health.Rules{}); got.Owned != ownedDigest(object) || got.Content != digest(Comparable(object)) {
+		t.Errorf("the digests are %s and %s", got.Owned, got.Content)
+	}
+}

@@ -10,6 +10,7 @@ import (
 
 	"github.com/hawser-cd/hawser/api/v1alpha1"
 	"github.com/hawser-cd/hawser/internal/health"
+	"github.com/hawser-cd/hawser/internal/sync/handedit"
 	"github.com/hawser-cd/hawser/internal/sync/inventory"
 	"github.com/hawser-cd/hawser/internal/sync/option"
 )
@@ -30,10 +31,13 @@ type Object struct {
 	// Annotations holds those that steer a sync.
 	Annotations map[string]string
 
-	// Owned digests the fields that Hawser manages, so it holds still under other writers' changes.
+	// Owned digests the fields that Hawser manages and the hand edits, so it holds still under controllers' changes.
 	Owned string
-	// Content digests all but the status.
+	// Content digests all but the status, and which of that is hand edits.
 	Content string
+	// Edits digests the fields that people added with kubectl, and EditIDs names them. Both are empty for most objects.
+	Edits   string
+	EditIDs []string
 
 	Health       health.Result
 	Images, URLs []string
@@ -67,6 +71,10 @@ func Summarize(object *unstructured.Unstructured, rules *health.Rules) *Object {
 		URLs:            health.URLs(object),
 		HookRun:         annotations[v1alpha1.HookRunAnnotation],
 		Pinned:          slices.Contains(object.GetFinalizers(), v1alpha1.HookFinalizer),
+	}
+	if edits := handedit.Find(object); !edits.Empty() {
+		summary.Edits, summary.EditIDs = edits.Digest(object), edits.IDs()
+		summary.Owned, summary.Content = inventory.Digest(summary.Owned, summary.Edits), inventory.Digest(summary.Content, summary.Edits)
 	}
 	if summary.HookRun != "" {
 		summary.Health = rules.OfHook(object)
