@@ -100,10 +100,12 @@ func (p *pass) converge(ctx context.Context) error {
 	if p.unavailable = p.prepare(ctx); p.unavailable != nil {
 		return p.endWithoutAdmission(ctx)
 	}
-	if p.compareCurrent(ctx); p.current == nil && !fault.Is(p.unavailable, fault.Waiting) {
-		p.reportHealth(p.inventoryHealth(ctx))
-	}
+	p.compareCurrent(ctx)
 	defer func() {
+		// An operation may have repaired objects by now.
+		if p.current == nil && !fault.Is(p.unavailable, fault.Waiting) {
+			p.reportHealth(p.inventoryHealth(ctx))
+		}
 		// Last, since the look is slow.
 		if p.current != nil && p.running() == nil {
 			p.reportOrphans(ctx)

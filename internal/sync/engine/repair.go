@@ -16,17 +16,17 @@ const repairBatch = 200
 
 // startRepair opens an operation on the objects that drifted or may now be pruned, but for those
 // that were repaired too often to be due.
-func (p *pass) startRepair() {
-	repairs := p.recentRepairs()
+func (p *pass) startRepair(c *comparison) {
+	repairs := p.recentRepairs(c)
 	asked := &v1alpha1.SyncOperation{}
 	// After a failed sync, only what a person approved is done.
 	failed := p.status.LastAttempt != nil && p.status.LastAttempt.Failure != ""
-	for _, w := range p.current.objects {
+	for _, w := range c.objects {
 		if w.differs() && !failed && p.automation().on && (p.automation().selfHeal || p.unapplied(w)) {
 			p.takeRepair(&repairs, asked, w.key, p.driftCause(w))
 		}
 	}
-	for _, l := range p.current.leftovers {
+	for _, l := range c.leftovers {
 		if l.due() && !l.live.Terminating && (!failed || l.verdict.Released) && p.takeRepair(&repairs, asked, l.key, "") {
 			asked.Prune = true
 		}
@@ -34,19 +34,19 @@ func (p *pass) startRepair() {
 	if len(asked.Resources) > 0 {
 		p.status.Repairs = repairs
 		p.open(v1alpha1.OperationRepair, v1alpha1.Operation{Sync: asked, InitiatedBy: v1alpha1.OperationInitiator{Automated: true}},
-			p.current.recipe, p.current.set)
+			c.recipe, c.set)
 	}
 }
 
 // recentRepairs returns the counts that still matter. A full list drops those of repairs that held.
-func (p *pass) recentRepairs() []v1alpha1.Repair {
+func (p *pass) recentRepairs(c *comparison) []v1alpha1.Repair {
 	repairs := slices.DeleteFunc(slices.Clone(p.status.Repairs), p.isForgotten)
 	if len(repairs) < repairBatch {
 		return repairs
 	}
 	return slices.DeleteFunc(repairs, func(repair v1alpha1.Repair) bool {
 		key := inventory.KeyOf(repair.ObjectReference)
-		w, entry := p.current.byKey[key], p.inventory[key]
+		w, entry := c.byKey[key], p.inventory[key]
 		return repair.Count < plan.FightThreshold && (w != nil && w.inSync || w == nil && (entry == nil || entry.UID == ""))
 	})
 }

@@ -37,6 +37,7 @@ func (p *pass) startOperation(ctx context.Context) {
 		return
 	}
 	if p.current == nil {
+		p.repairDeployed(ctx)
 		return
 	}
 	target := p.target(p.current)
@@ -55,7 +56,7 @@ func (p *pass) startOperation(ctx context.Context) {
 		return
 	}
 	if decision == plan.Repair {
-		p.startRepair()
+		p.startRepair(p.current)
 		return
 	}
 	p.open(v1alpha1.OperationAutomated, v1alpha1.Operation{
