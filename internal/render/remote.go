@@ -5,6 +5,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/hawser-cd/hawser/api/v1alpha1"
@@ -116,7 +117,8 @@ func (s *session) settled(query job.Query) (v1alpha1.ExternalInput, bool) {
 // sighting is what a remote reference stood for at some time.
 type sighting struct {
 	artifact v1alpha1.Artifact
-	at       time.Time
+	// at is when the server was asked.
+	at time.Time
 }
 
 // recently spares a server a request for each commit and each Application.
@@ -126,7 +128,31 @@ func (s *session) recently(request source.Request, floating bool) (v1alpha1.Arti
 		return v1alpha1.Artifact{}, false
 	}
 	last := value.(sighting)
-	return last.artifact, !floating || s.config.poll == 0 || time.Since(last.at) < s.config.poll/2
+	recent := !last.at.Before(s.service.remotesExpiry.get()) && (s.config.poll == 0 || time.Since(last.at) < s.config.poll/2)
+	return last.artifact, !floating || recent
+}
+
+// ExpireRemotes stops the reuse of what servers said before a time about remote bases, chart ranges and URLs.
+func (s *Service) ExpireRemotes(before time.Time) { s.remotesExpiry.advance(before) }
+
+// watermark is a time that only moves forward.
+type watermark struct {
+	mutex sync.Mutex
+	at    time.Time
+}
+
+func (w *watermark) get() time.Time {
+	w.mutex.Lock()
+	defer w.mutex.Unlock()
+	return w.at
+}
+
+func (w *watermark) advance(to time.Time) {
+	w.mutex.Lock()
+	defer w.mutex.Unlock()
+	if to.After(w.at) {
+		w.at = to
+	}
 }
 
 // floats reports whether a remote base or chart can come to mean other files.
@@ -164,10 +190,11 @@ func (s *session) resolve(request source.Request, floating bool) (v1alpha1.Artif
 		return artifact, nil
 	}
 	// The answer is shared, so the end of this session must not cut it short.
-	answer := s.service.resolving.DoChan(fmt.Sprintf("%q", []any{request, s.refresh}), func() (any, error) {
+	answer := s.service.resolving.DoChan(fmt.Sprintf("%q", []any{request, s.refresh, s.service.remotesExpiry.get()}), func() (any, error) {
+		asked := time.Now()
 		artifact, err := s.service.Sources.Resolve(s.service.background, request)
 		if err == nil {
-			s.service.remotes.Add(request, sighting{artifact, time.Now()})
+			s.service.remotes.Add(request, sighting{artifact, asked})
 		}
 		return artifact, err
 	})
@@ -189,13 +216,14 @@ func (s *session) download(query job.Query) (external, error) {
 		return external{}, err
 	}
 	request := s.sourceRequest(v1alpha1.SourceLocation{URL: query.Name})
+	asked := time.Now()
 	data, err := s.service.Sources.Download(s.ctx, request)
 	if err != nil {
 		return external{}, s.lookAgain(fmt.Errorf("downloading %s: %w", found.input.Reference, err))
 	}
 	found.answer = job.Answer{Entry: job.Entry{Kind: job.File}, Data: data}
 	found.input.Digest = digestPrefix + hash(data)
-	s.service.remotes.Add(request, sighting{v1alpha1.Artifact{Digest: found.input.Digest}, time.Now()})
+	s.service.remotes.Add(request, sighting{v1alpha1.Artifact{Digest: found.input.Digest}, asked})
 	return found, nil
 }
 

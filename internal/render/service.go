@@ -92,6 +92,7 @@ type Service struct {
 	// recipes leads from a whole recipe to its entry, and remotes from a reference to what it last was.
 	recipes, remotes *lru.Cache
 	resolving        singleflight.Group
+	remotesExpiry    watermark
 	apiChanges       atomic.Int64
 }
 

@@ -143,7 +143,7 @@ type GetRequest struct {
 func (s *Service) GetApplication(ctx context.Context, request GetRequest) (*v1alpha1.Application, error) {
 	app, err := s.application(ctx, request.AppRef, rbac.Get)
 	if err == nil && request.Refresh != "" && request.Refresh != "false" {
-		app, err = s.refreshed(ctx, request, refreshAsked(app) || app.Status.PendingRefresh != "")
+		app, err = s.refreshed(ctx, request)
 	}
 	if err != nil {
 		return nil, err
@@ -151,9 +151,8 @@ func (s *Service) GetApplication(ctx context.Context, request GetRequest) (*v1al
 	return presentable(app), nil
 }
 
-// refreshed returns an Application after a refresh that began during the call. A request joins one
-// that is under way, which may have asked Git before the caller pushed. Another then follows it.
-func (s *Service) refreshed(ctx context.Context, request GetRequest, underWay bool) (*v1alpha1.Application, error) {
+// refreshed returns an Application after a refresh that began during the call.
+func (s *Service) refreshed(ctx context.Context, request GetRequest) (*v1alpha1.Application, error) {
 	app, err := s.RefreshApplication(ctx, request)
 	if err != nil {
 		return nil, err
@@ -167,9 +166,6 @@ func (s *Service) refreshed(ctx context.Context, request GetRequest, underWay bo
 	})
 	if errors.Is(err, context.DeadlineExceeded) && ctx.Err() == nil {
 		return nil, Errorf(DeadlineExceeded, "the refresh of %s has not ended after %s, and goes on", request.Name, refreshTimeout)
-	}
-	if err == nil && underWay {
-		return s.refreshed(ctx, request, false)
 	}
 	return app, err
 }

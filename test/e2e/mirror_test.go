@@ -35,6 +35,8 @@ var _ = Describe("The mirror", Ordered, ContinueOnFailure, func() {
 	}
 	db := files{"db.yaml": configMap("db", "1")}
 
+	It("loses no refresh that is asked for during another", func() { expectNoLostRefresh(mirrored(db)) })
+
 	It("passes specs and requests on and the status back, rests, and cascades", func() {
 		Expect(build("config/argocd-mirror")).To(And(ContainSubstring("--argocd-mirror=argocd"), ContainSubstring("appprojects.argoproj.io")))
 		app, original := mirrored(db)

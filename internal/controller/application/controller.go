@@ -17,6 +17,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 
 	"github.com/hawser-cd/hawser/api/v1alpha1"
+	"github.com/hawser-cd/hawser/internal/chain"
 	"github.com/hawser-cd/hawser/internal/redact"
 	"github.com/hawser-cd/hawser/internal/shard"
 	"github.com/hawser-cd/hawser/internal/status"
@@ -92,10 +93,11 @@ func isRace(err error) bool {
 	return apierrors.IsConflict(err) || apierrors.IsAlreadyExists(err) || errors.Is(err, errMoved)
 }
 
-// mark stores the finalizer before any link exists, and gives a new operation its identity.
+// mark stores the finalizer before any link exists, and gives a new operation or refresh its identity.
 func (s *scope) mark(ctx context.Context) error {
 	return s.writer.Patch(ctx, s.app, func() {
 		controllerutil.AddFinalizer(s.app, v1alpha1.Finalizer)
+		chain.AcknowledgeRefresh(s.app, v1alpha1.RefreshAnnotation)
 		if id := operationID(s.app); id != "" {
 			metav1.SetMetaDataAnnotation(&s.app.ObjectMeta, v1alpha1.OperationIDAnnotation, id)
 		} else {

@@ -45,14 +45,19 @@ func operationAnswered(app *v1alpha1.Application, sync *v1alpha1.Sync) bool {
 }
 
 // refreshKind tells what refresh is due, as the start of its token. A manual sync begins with
-// one, so that it deploys what was pushed just before.
+// one, so that it deploys what was pushed just before. Each new request replaces the pending
+// refresh, and is hard if that one was.
 func refreshKind(app *v1alpha1.Application, sync *v1alpha1.Sync) (prefix string, due bool) {
 	value, due := app.Annotations[v1alpha1.RefreshAnnotation]
-	if value == "hard" {
+	request, hard := strings.CutPrefix(value, v1alpha1.HardRefreshPrefix)
+	if hard || strings.HasPrefix(app.Status.PendingRefresh, v1alpha1.HardRefreshPrefix) {
 		prefix = v1alpha1.HardRefreshPrefix
 	}
+	if due {
+		prefix += request + "-"
+	}
 	if app.Operation == nil {
-		return prefix + "r", due
+		return prefix, due
 	}
 	asked := app.Operation.Sync
 	pinned := asked != nil && (asked.RollbackTo != nil || asked.Revision != "")

@@ -48,9 +48,10 @@ var (
 type Reconciler struct {
 	*stack.Stack
 
-	writer   *status.Writer
-	remote   *generator.Remote
-	patience status.Patience
+	writer    *status.Writer
+	remote    *generator.Remote
+	refresher *chain.SourceRefresher
+	patience  status.Patience
 	// memories holds the memory of each set.
 	memories sync.Map
 	// life and wake are set when the controller starts.
@@ -135,7 +136,7 @@ func (s *scope) mark(ctx context.Context) error {
 		return err
 	}
 	s.generations.refresh()
-	return cmp.Or(err, s.refreshSources(ctx))
+	return err
 }
 
 func (s *scope) gather(ctx context.Context) (err error) {

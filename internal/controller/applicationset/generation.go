@@ -80,6 +80,8 @@ type generations struct {
 	last *generation
 	// refreshDue makes the next run ask the servers again.
 	refreshDue bool
+	// fetchAfter is when the spec last changed or a refresh was asked for. Git generators wait for a later fetch.
+	fetchAfter time.Time
 }
 
 // current returns the result that stands. If there is none it has one on the way, and returns nil.
@@ -89,8 +91,12 @@ func (gs *generations) current(set *v1alpha1.ApplicationSet, start func(next *ge
 	next := &generation{uid: set.UID, specGeneration: set.Generation, inputs: &inputs{}, done: make(chan struct{}), rejected: map[string]error{}}
 	switch last := gs.last; {
 	case last == nil:
+		if fault.Is(status.Outcome(set), fault.Waiting) {
+			gs.fetchAfter = time.Now()
+		}
 	case last.uid != set.UID || last.specGeneration != set.Generation:
 		last.cancel()
+		gs.fetchAfter = time.Now()
 	case !last.finished():
 		return nil
 	case !gs.refreshDue && !last.inputs.outdated.Load() && (last.due.IsZero() || time.Now().Before(last.due)):
@@ -98,6 +104,7 @@ func (gs *generations) current(set *v1alpha1.ApplicationSet, start func(next *ge
 	case last.err != nil:
 		next.failures = last.failures + 1
 	}
+	next.inputs.fetchAfter = gs.fetchAfter
 	start(next, gs.refreshDue)
 	gs.last, gs.refreshDue = next, false
 	return nil
@@ -106,7 +113,7 @@ func (gs *generations) current(set *v1alpha1.ApplicationSet, start func(next *ge
 func (gs *generations) refresh() {
 	gs.mu.Lock()
 	defer gs.mu.Unlock()
-	gs.refreshDue = true
+	gs.refreshDue, gs.fetchAfter = true, time.Now()
 }
 
 func (gs *generations) drop() {
@@ -132,7 +139,7 @@ func (gs *generations) notice(changed client.Object) bool {
 // generate starts a run, which wakes the set when it ends.
 func (s *scope) generate(next *generation, refresh bool) {
 	set := s.set.DeepCopy()
-	next.inputs.stack = s.Stack
+	next.inputs.stack, next.inputs.refresher = s.Stack, s.refresher
 	var ctx context.Context
 	ctx, next.cancel = context.WithCancel(s.life)
 	go func(r *Reconciler) {

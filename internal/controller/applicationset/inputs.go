@@ -13,7 +13,6 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -30,8 +29,11 @@ import (
 // inputs serves one run of the generators, and records what it reads. Each read is recorded
 // before it is made, so that a change is either seen by the read or noticed afterwards.
 type inputs struct {
-	stack    *stack.Stack
-	outdated atomic.Bool
+	stack     *stack.Stack
+	refresher *chain.SourceRefresher
+	// fetchAfter, unless it is zero, is the time after which each Source must have fetched.
+	fetchAfter time.Time
+	outdated   atomic.Bool
 
 	mu      sync.Mutex
 	objects map[objectID]struct{}
@@ -92,6 +94,9 @@ func (in *inputs) Snapshot(ctx context.Context, request generator.GitRequest) (*
 		return nil, fault.Stall(v1alpha1.ReasonInvalidSpec, "repoURL holds a password; move it to a repository Secret")
 	}
 	in.use(wanted.Name, usedSource{interval: request.Interval})
+	if err := in.refresher.WaitForFetch(ctx, client.ObjectKeyFromObject(wanted), in.fetchAfter); err != nil {
+		return nil, err
+	}
 	shared := &v1alpha1.Source{}
 	err := in.Get(ctx, client.ObjectKeyFromObject(wanted), shared)
 	if apierrors.IsNotFound(err) {
@@ -148,17 +153,4 @@ func (in *inputs) behind(heads chain.Heads) bool {
 		}
 	}
 	return false
-}
-
-// refreshSources has the Sources of the Git generators ask their servers now.
-func (s *scope) refreshSources(ctx context.Context) error {
-	for _, used := range s.set.Status.GeneratorSources {
-		shared := &v1alpha1.Source{ObjectMeta: metav1.ObjectMeta{Namespace: s.set.Namespace, Name: used.Name}}
-		patch := client.MergeFrom(shared.DeepCopy())
-		shared.Annotations = map[string]string{v1alpha1.RefreshRequestAnnotation: "s" + s.set.ResourceVersion}
-		if err := s.Client.Patch(ctx, shared, patch); client.IgnoreNotFound(err) != nil {
-			return fmt.Errorf("refreshing Source %s: %w", used.Name, err)
-		}
-	}
-	return nil
 }

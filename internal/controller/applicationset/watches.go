@@ -21,6 +21,7 @@ import (
 
 	"github.com/hawser-cd/hawser/api/v1alpha1"
 	"github.com/hawser-cd/hawser/internal/appset"
+	"github.com/hawser-cd/hawser/internal/chain"
 	"github.com/hawser-cd/hawser/internal/cluster"
 	"github.com/hawser-cd/hawser/internal/generator"
 	"github.com/hawser-cd/hawser/internal/project"
@@ -40,6 +41,7 @@ type queue = workqueue.TypedRateLimitingInterface[ctrl.Request]
 // SetupWithManager registers the controller and its watches.
 func (r *Reconciler) SetupWithManager(mgr ctrl.Manager) error {
 	r.writer, r.remote = status.NewWriter(mgr, r.Redactor), generator.NewRemote(r.Redactor)
+	r.refresher = chain.NewSourceRefresher(r.Client)
 	inputChanged := handler.EnqueueRequestsFromMapFunc(r.setsReading)
 	rewritten := builder.WithPredicates(predicate.ResourceVersionChangedPredicate{})
 	everySet := func(ctx context.Context, _ project.Affected) []ctrl.Request { return r.sets(ctx, isAny) }

@@ -22,6 +22,7 @@ import (
 
 	"github.com/hawser-cd/hawser/api/v1alpha1"
 	"github.com/hawser-cd/hawser/internal/argocd"
+	"github.com/hawser-cd/hawser/internal/chain"
 	"github.com/hawser-cd/hawser/internal/fault"
 	"github.com/hawser-cd/hawser/internal/stack"
 	"github.com/hawser-cd/hawser/internal/status"
@@ -108,11 +109,14 @@ func refusal(format string, args ...any) *fault.Error {
 
 // copy writes the twin, and then the original. A request leaves the twin's ledger only after it has left the original.
 func (s *scope) copy(ctx context.Context) error {
+	// The twin gets the acknowledged value, so a later request on the original differs from the one that was passed.
+	acknowledged := chain.AcknowledgeRefresh(s.original, v1alpha1.RefreshAnnotation)
+	acknowledged = chain.AcknowledgeRefresh(s.original, v1alpha1.ApplicationSetRefreshAnnotation) || acknowledged
 	desired, answered, err := twinOf(s.original, s.ownTwin(), s.Namespaces)
 	if err != nil {
 		return fault.Stall(v1alpha1.ReasonInvalidSpec, "%w", err)
 	}
-	if controllerutil.AddFinalizer(s.original, finalizer) {
+	if controllerutil.AddFinalizer(s.original, finalizer) || acknowledged {
 		if err := s.Client.Update(ctx, s.original, fieldManager); err != nil {
 			return err
 		}

@@ -13,6 +13,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/handler"
 
 	"github.com/hawser-cd/hawser/api/v1alpha1"
+	"github.com/hawser-cd/hawser/internal/chain"
 	"github.com/hawser-cd/hawser/internal/fault"
 	"github.com/hawser-cd/hawser/internal/project"
 	"github.com/hawser-cd/hawser/internal/redact"
@@ -39,7 +40,9 @@ type Reconciler struct {
 	// Shard is nil unless the manager is one.
 	Shard *shard.Member
 
-	writer *status.Writer
+	writer      *status.Writer
+	refresher   *chain.SourceRefresher
+	specChanges specChanges
 	// finished brings the Renders whose slow work is done.
 	finished  chan event.GenericEvent
 	watchFlux func(kind string) error
@@ -56,6 +59,7 @@ type Reconciler struct {
 }
 
 // +kubebuilder:rbac:groups=hawser.dev,resources=renders;sources;appprojects,verbs=get;list;watch
+// +kubebuilder:rbac:groups=hawser.dev,resources=sources,verbs=patch
 // +kubebuilder:rbac:groups=hawser.dev,resources=renders/status,verbs=get;update
 // +kubebuilder:rbac:groups=source.toolkit.fluxcd.io,resources=gitrepositories;ocirepositories;buckets,verbs=get;list;watch
 // +kubebuilder:rbac:groups=events.k8s.io,resources=events,verbs=create;patch
@@ -76,7 +80,7 @@ func (r *Reconciler) Reconcile(ctx context.Context, request ctrl.Request) (ctrl.
 	}
 	switch left := r.patience.Left(request.NamespacedName, tried.awaitsSource(), sourcePatience); {
 	case left > 0:
-		return ctrl.Result{RequeueAfter: left}, nil
+		return ctrl.Result{RequeueAfter: status.Soonest(left, fault.Of(tried.err).After)}, nil
 	case tried.onlyRechecks(before, r.failedAt(request.NamespacedName)):
 		return status.Result(tried.err)
 	}
@@ -110,6 +114,7 @@ func (r *Reconciler) makeWay(object *v1alpha1.Render, tried attempt, deferred bo
 // forget drops what is held for a Render that is gone, or is another shard's.
 func (r *Reconciler) forget(_ context.Context, key client.ObjectKey) {
 	r.Service.Forget(key)
+	r.specChanges.byRender.Delete(key)
 	r.deferred.Delete(key)
 	r.failed.Delete(key)
 	r.patience.Left(key, false, 0)
@@ -134,9 +139,11 @@ func (r *Reconciler) attempt(ctx context.Context, object *v1alpha1.Render) (trie
 	if request := object.Annotations[v1alpha1.RefreshRequestAnnotation]; request != object.Status.LastHandledRefresh {
 		tried.refresh = request
 	}
-	if tried.recipe, tried.err = r.recipeOf(ctx, object); tried.err != nil {
+	changed := r.specChanges.since(object)
+	if tried.recipe, tried.err = r.recipeOf(ctx, object, changed); tried.err != nil {
 		return tried
 	}
+	r.Service.ExpireRemotes(changed)
 	tried.result, tried.err = r.Service.Current(ctx, tried.recipe, tried.refresh, func() {
 		select {
 		case r.finished <- event.GenericEvent{Object: object}:

@@ -169,8 +169,12 @@ var _ = Describe("A commit", func() {
 		reconcile := func(object *v1alpha1.Render) ctrl.Result {
 			return must(reconciler.Reconcile(ctx, ctrl.Request{NamespacedName: client.ObjectKeyFromObject(object)}))
 		}
-		Expect(reconcile(web())).To(BeZero())
-		Expect(reconcile(db())).To(BeZero())
+		for _, object := range []func() *v1alpha1.Render{web, db} {
+			Eventually(func() *v1alpha1.Render {
+				reconcile(object())
+				return object()
+			}).Should(beReadyAt(first))
+		}
 
 		second := push(map[string]string{"web/b.yaml": configMap("b")})
 		Eventually(func() *v1alpha1.Render {

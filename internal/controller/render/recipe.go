@@ -3,6 +3,7 @@ package render
 import (
 	"context"
 	"fmt"
+	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -14,8 +15,9 @@ import (
 	"github.com/hawser-cd/hawser/internal/status"
 )
 
-// recipeOf joins a Render's spec with the revisions that its sources have now.
-func (r *Reconciler) recipeOf(ctx context.Context, object *v1alpha1.Render) (*v1alpha1.Recipe, error) {
+// recipeOf joins a Render's spec with the revisions that its sources have now. It waits for each
+// Source to fetch after the time when the spec changed, unless that is zero.
+func (r *Reconciler) recipeOf(ctx context.Context, object *v1alpha1.Render, changed time.Time) (*v1alpha1.Recipe, error) {
 	policy, err := r.Projects.For(ctx, object.Namespace, object.Spec.Project)
 	if err != nil {
 		return nil, err
@@ -23,14 +25,17 @@ func (r *Reconciler) recipeOf(ctx context.Context, object *v1alpha1.Render) (*v1
 	recipe := &v1alpha1.Recipe{Namespace: object.Namespace, Name: object.Name, Project: policy.Name, Destination: object.Spec.Destination}
 	var waiting error
 	for _, entry := range object.Spec.Sources {
-		read := r.fromSource
+		var resolved v1alpha1.RecipeSource
 		if entry.SourceRef.IsFlux() {
-			read = r.fromFlux
+			resolved, err = r.fromFlux(ctx, policy, object, entry.SourceRef)
+		} else {
+			resolved, err = r.fromSource(ctx, policy, object, entry.SourceRef, changed)
 		}
-		resolved, err := read(ctx, policy, object, entry.SourceRef)
 		if fault.Is(err, fault.Waiting) {
-			// A later source may have failed, which says more.
-			waiting = err
+			// A later source may have failed, which says more. A wait that no watch ends must not be lost.
+			if waiting == nil || fault.Of(waiting).After == 0 {
+				waiting = err
+			}
 		} else if err != nil {
 			return nil, err
 		}
@@ -43,7 +48,9 @@ func (r *Reconciler) recipeOf(ctx context.Context, object *v1alpha1.Render) (*v1
 	return recipe, nil
 }
 
-func (r *Reconciler) fromSource(ctx context.Context, policy *project.Policy, object *v1alpha1.Render, ref v1alpha1.SourceReference) (none v1alpha1.RecipeSource, _ error) {
+func (r *Reconciler) fromSource(
+	ctx context.Context, policy *project.Policy, object *v1alpha1.Render, ref v1alpha1.SourceReference, changed time.Time,
+) (none v1alpha1.RecipeSource, _ error) {
 	source := &v1alpha1.Source{}
 	err := r.Client.Get(ctx, client.ObjectKey{Namespace: object.Namespace, Name: ref.Name}, source, client.UnsafeDisableDeepCopy)
 	if apierrors.IsNotFound(err) {
@@ -58,6 +65,9 @@ func (r *Reconciler) fromSource(ctx context.Context, policy *project.Policy, obj
 			"Source %s belongs to project %q, and this Render to %q; name a Source of the same project", ref.Name, owner, policy.Name)
 	}
 	if err := policy.PermitSource(source.Spec.URL); err != nil {
+		return none, err
+	}
+	if err := r.refresher.RequireFetch(ctx, source, changed); err != nil {
 		return none, err
 	}
 	switch outcome := status.Outcome(source); {

@@ -11,6 +11,7 @@ import (
 	. "github.com/onsi/gomega"
 	"github.com/onsi/gomega/types"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/wait"
 	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/log/zap"
@@ -71,7 +72,26 @@ var _ = BeforeEach(func() {
 	create(&v1alpha1.AppProject{ObjectMeta: named(v1alpha1.DefaultProject), Spec: v1alpha1.AppProjectSpec{SourceRepos: []string{"*"}}})
 	create(&v1alpha1.Source{ObjectMeta: named("shop"), Spec: v1alpha1.SourceSpec{SourceLocation: v1alpha1.SourceLocation{URL: repo.URL()}}})
 	statusWrites.Store(0)
+	run(handleRefreshes)
 })
+
+// handleRefreshes answers each request to fetch, and leaves the rest of the Source's status as it is.
+func handleRefreshes(ctx context.Context) error {
+	object := &v1alpha1.Source{ObjectMeta: named("shop")}
+	err := wait.PollUntilContextCancel(ctx, 20*time.Millisecond, true, func(ctx context.Context) (bool, error) {
+		err := cluster.Client.Get(ctx, client.ObjectKeyFromObject(object), object)
+		if asked := object.Annotations[v1alpha1.RefreshRequestAnnotation]; err == nil && asked != object.Status.LastHandledRefresh {
+			before := object.DeepCopy()
+			object.Status.LastHandledRefresh = asked
+			err = cluster.Client.Status().Patch(ctx, object, client.MergeFrom(before))
+		}
+		return false, err
+	})
+	if ctx.Err() != nil {
+		return nil
+	}
+	return err
+}
 
 // setUp makes a manager with the controller. grace is that of its Service.
 func setUp(grace time.Duration) {
@@ -149,11 +169,12 @@ func report(commit string, outcome error) {
 	GinkgoHelper()
 	object := &v1alpha1.Source{}
 	Expect(cluster.Client.Get(ctx, client.ObjectKey{Namespace: namespace, Name: "shop"}, object)).To(Succeed())
+	before := object.DeepCopy()
 	if commit != "" {
 		object.Status.Artifact = &v1alpha1.Artifact{Revision: commit}
 	}
 	status.Summarize(object, "Fetched", outcome)
-	Expect(cluster.Client.Status().Update(ctx, object)).To(Succeed())
+	Expect(cluster.Client.Status().Patch(ctx, object, client.MergeFrom(before))).To(Succeed())
 }
 
 func push(files map[string]string) string {

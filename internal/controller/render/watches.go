@@ -22,6 +22,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/source"
 
 	"github.com/hawser-cd/hawser/api/v1alpha1"
+	"github.com/hawser-cd/hawser/internal/chain"
 	"github.com/hawser-cd/hawser/internal/project"
 	"github.com/hawser-cd/hawser/internal/render/flux"
 	"github.com/hawser-cd/hawser/internal/render/sops"
@@ -41,6 +42,7 @@ const (
 // SetupWithManager starts the controller with a manager.
 func (r *Reconciler) SetupWithManager(manager ctrl.Manager) error {
 	r.writer = status.NewWriter(manager, r.Redactor)
+	r.refresher = chain.NewSourceRefresher(r.Client)
 	r.finished, r.rendering = make(chan event.GenericEvent), status.NewDeployRush()
 	for name, keys := range map[string]client.IndexerFunc{sourceIndex: sourceKeys, projectIndex: projectKeys} {
 		if err := manager.GetFieldIndexer().IndexField(context.Background(), &v1alpha1.Render{}, name, keys); err != nil {
@@ -69,6 +71,7 @@ func (r *Reconciler) SetupWithManager(manager ctrl.Manager) error {
 		WithOptions(controller.Options{MaxConcurrentReconciles: concurrency, UsePriorityQueue: new(true), NeedLeaderElection: new(r.Shard.NeedLeaderElection())}).
 		For(&v1alpha1.Render{}, builder.WithPredicates(predicate.Or[client.Object](predicate.GenerationChangedPredicate{}, predicate.AnnotationChangedPredicate{}))).
 		Watches(&v1alpha1.Source{}, commitHandler{r.usersOf(sourceKind), r}, builder.WithPredicates(predicate.Funcs{UpdateFunc: sourceChanged})).
+		Watches(&v1alpha1.Source{}, handler.EnqueueRequestsFromMapFunc(r.awaitingFetch), builder.WithPredicates(predicate.Funcs{UpdateFunc: refreshHandled})).
 		Watches(&corev1.ConfigMap{}, handler.EnqueueRequestsFromMapFunc(r.all), builder.WithPredicates(isSettings, predicate.Funcs{UpdateFunc: dataChanged})).
 		Watches(&corev1.Secret{}, handler.EnqueueRequestsFromMapFunc(r.usingKeys)).
 		WatchesRawSource(source.Channel(pluginChanges, handler.EnqueueRequestsFromMapFunc(r.all))).

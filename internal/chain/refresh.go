@@ -1,0 +1,29 @@
+package chain
+
+import (
+	"strings"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/hawser-cd/hawser/api/v1alpha1"
+)
+
+// inProgressPrefix starts the value of a refresh annotation that Hawser has begun to act on.
+const inProgressPrefix = "in-progress-"
+
+// AcknowledgeRefresh gives a new request in one of Argo CD's refresh annotations a value of its own.
+// Setting the annotation again is then a change that Hawser sees, while clients can still wait for
+// the annotation to go. The new value must be stored before anything is fetched for it.
+func AcknowledgeRefresh(object metav1.Object, annotation string) (changed bool) {
+	annotations := object.GetAnnotations()
+	value, asked := annotations[annotation]
+	if !asked || strings.HasPrefix(strings.TrimPrefix(value, v1alpha1.HardRefreshPrefix), inProgressPrefix) {
+		return false
+	}
+	annotations[annotation] = inProgressPrefix + object.GetResourceVersion()
+	if value == "hard" {
+		annotations[annotation] = v1alpha1.HardRefreshPrefix + annotations[annotation]
+	}
+	object.SetAnnotations(annotations)
+	return true
+}

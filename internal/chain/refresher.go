@@ -1,0 +1,147 @@
+package chain
+
+import (
+	"context"
+	"crypto/rand"
+	"fmt"
+	"sync"
+	"time"
+
+	"golang.org/x/time/rate"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/resourceversion"
+	"k8s.io/apimachinery/pkg/util/sets"
+	"k8s.io/apimachinery/pkg/util/wait"
+	"k8s.io/utils/lru"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/hawser-cd/hawser/api/v1alpha1"
+	"github.com/hawser-cd/hawser/internal/fault"
+	"github.com/hawser-cd/hawser/internal/status"
+)
+
+const (
+	// A Source is asked to fetch requestBurst times without delay, and then once in each requestInterval.
+	requestBurst    = 2
+	requestInterval = time.Second
+	// cachePollInterval is how often WaitForFetch reads the Source from the cache.
+	cachePollInterval = 20 * time.Millisecond
+	maxTrackedSources = 1 << 16
+)
+
+// SourceRefresher asks Sources to fetch, so that a new spec is not resolved against an older commit.
+// All callers that wait for one Source at the same time share a request.
+type SourceRefresher struct {
+	client client.Client
+
+	mu sync.Mutex
+	// bySource maps the UID of a Source to its *fetchRequests.
+	bySource *lru.Cache
+}
+
+// NewSourceRefresher returns a SourceRefresher that reads and writes through a manager's client.
+func NewSourceRefresher(c client.Client) *SourceRefresher {
+	return &SourceRefresher{client: c, bySource: lru.New(maxTrackedSources)}
+}
+
+// fetchRequests holds the requests made of one Source.
+type fetchRequests struct {
+	mu      sync.Mutex
+	limiter *rate.Limiter
+	// pending is the request that the Source has yet to handle, and handled the last that it did. Either may be nil.
+	pending, handled *fetchRequest
+}
+
+type fetchRequest struct {
+	sent time.Time
+	// version is the resourceVersion from which on the Source shows the request, and once it is handled, the result.
+	version string
+	// tokens holds the request's value of the annotation, and the values that other writers replaced it with.
+	tokens sets.Set[string]
+}
+
+func (r *fetchRequest) shownBy(source *v1alpha1.Source) bool {
+	order, err := resourceversion.CompareResourceVersion(source.ResourceVersion, r.version)
+	return err == nil && order >= 0
+}
+
+// RequireFetch returns nil if the status of a Source tells of a fetch, good or bad, that began after a time.
+// Otherwise it has one started and returns a Waiting error. A change of status.lastHandledRefresh ends the wait.
+func (r *SourceRefresher) RequireFetch(ctx context.Context, source *v1alpha1.Source, since time.Time) error {
+	if since.IsZero() || isPinnedAndFetched(source) {
+		return nil
+	}
+	requests := r.requestsOf(source)
+	requests.mu.Lock()
+	defer requests.mu.Unlock()
+	requests.observe(source)
+
+	waiting := fault.Wait(v1alpha1.ReasonProgressing, "waiting for Source %s to fetch the latest revision", source.Name)
+	switch handled := requests.handled; {
+	case handled != nil && !handled.sent.Before(since):
+		if handled.shownBy(source) {
+			return nil
+		}
+		return waiting.Again(cachePollInterval)
+	case requests.pending != nil:
+		return waiting
+	case !requests.limiter.Allow():
+		return waiting.Again(max(time.Duration((1-requests.limiter.Tokens())*float64(requestInterval)), time.Millisecond))
+	}
+	var err error
+	if requests.pending, err = r.send(ctx, source); err != nil {
+		return err
+	}
+	return waiting
+}
+
+// WaitForFetch blocks until RequireFetch returns nil, or the Source does not exist.
+func (r *SourceRefresher) WaitForFetch(ctx context.Context, key client.ObjectKey, since time.Time) error {
+	return wait.PollUntilContextCancel(ctx, cachePollInterval, true, func(ctx context.Context) (bool, error) {
+		source, err := Find[v1alpha1.Source](ctx, r.client, key)
+		if source != nil {
+			err = r.RequireFetch(ctx, source, since)
+		}
+		if fault.Is(err, fault.Waiting) {
+			return false, nil
+		}
+		return true, err
+	})
+}
+
+// isPinnedAndFetched reports whether a Source has the very commit, chart version or digest that it names.
+func isPinnedAndFetched(source *v1alpha1.Source) bool {
+	return status.Outcome(source) == nil && source.Status.Artifact != nil && source.Status.Artifact.Revision == source.Spec.Revision
+}
+
+func (r *SourceRefresher) requestsOf(source *v1alpha1.Source) *fetchRequests {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if known, found := r.bySource.Get(source.UID); found {
+		return known.(*fetchRequests)
+	}
+	requests := &fetchRequests{limiter: rate.NewLimiter(rate.Every(requestInterval), requestBurst)}
+	r.bySource.Add(source.UID, requests)
+	return requests
+}
+
+// observe notes whether the Source has handled the pending request, or one that was made after it.
+func (f *fetchRequests) observe(source *v1alpha1.Source) {
+	if f.pending == nil || !f.pending.shownBy(source) {
+		return
+	}
+	if f.pending.tokens.Insert(source.Annotations[v1alpha1.RefreshRequestAnnotation]).Has(source.Status.LastHandledRefresh) {
+		f.handled, f.pending = &fetchRequest{sent: f.pending.sent, version: source.ResourceVersion}, nil
+	}
+}
+
+func (r *SourceRefresher) send(ctx context.Context, source *v1alpha1.Source) (*fetchRequest, error) {
+	token, sent := "spec-"+rand.Text()[:12], time.Now()
+	patched := &v1alpha1.Source{ObjectMeta: metav1.ObjectMeta{Namespace: source.Namespace, Name: source.Name}}
+	patch := client.MergeFrom(patched.DeepCopy())
+	patched.Annotations = map[string]string{v1alpha1.RefreshRequestAnnotation: token}
+	if err := r.client.Patch(ctx, patched, patch); err != nil {
+		return nil, fmt.Errorf("asking Source %s to fetch: %w", source.Name, err)
+	}
+	return &fetchRequest{sent: sent, version: patched.ResourceVersion, tokens: sets.New(token)}, nil
+}
