@@ -11,6 +11,7 @@ import (
 )
 
 var builtInChecks = map[schema.GroupKind]check{
+	{Kind: "Namespace"}:             unchecked,
 	{Kind: "PersistentVolumeClaim"}: volumeClaim,
 	{Kind: "Pod"}:                   pod,
 	{Kind: "Service"}:               service,
@@ -33,6 +34,8 @@ var builtInChecks = map[schema.GroupKind]check{
 	{Group: v1alpha1.GroupVersion.Group, Kind: "Render"}:              link,
 	{Group: v1alpha1.GroupVersion.Group, Kind: "Source"}:              link,
 }
+
+func unchecked(fields) Result { return Result{} }
 
 func service(object fields) Result {
 	if object.text("spec", "type") != "LoadBalancer" {

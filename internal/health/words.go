@@ -1,0 +1,100 @@
+package health
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/util/sets"
+
+	"github.com/hawser-cd/hawser/api/v1alpha1"
+)
+
+func wordSet(text string) sets.Set[string] { return sets.New(strings.Fields(text)...) }
+
+// These are the words that operators use in phases, reasons and condition types.
+var (
+	failureWords = wordSet(`fail failed failing failure failures error errors errored err fatal faulted broken crash crashed
+		degraded unhealthy stalled stuck terminal unrecoverable irrecoverable invalid malformed misconfigured bad
+		unsupported incompatible denied rejected refused forbidden unauthorized conflict conflicted conflicting
+		aborted canceled cancelled exceeded timeout timedout expired revoked lost unreachable unschedulable
+		unable cannot backoff exception corrupt corrupted critical red`)
+	pendingWords = wordSet(`pending progress progressing inprogress wait waiting awaiting queued new init initial requested
+		submitted unknown unready unavailable incomplete uninitialized outdated dependency dependencies yet yellow`)
+	pausedWords  = wordSet(`paused pause suspended suspend hibernated hibernating stopped halted`)
+	successWords = wordSet(`ready available healthy succeeded success successful successfully complete completed done finished
+		running active ok green bound established deployed installed provisioned synced synchronized reconciled
+		applied created valid accepted admitted approved programmed online up stable connected configured resolved
+		serving working listening watching replicating streaming`)
+	negations = wordSet(`no not non without`)
+	// A failure that starts with "not", as in NotFound or NotAllowed.
+	requiredWords = wordSet(`found allowed permitted supported authorized valid accepted`)
+	// The last word of a kind whose objects run once and end.
+	oneShotWords = wordSet(`job run backup restore workflow migration build task`)
+)
+
+var wordPattern = regexp.MustCompile(`[A-Z]?[a-z]+|[A-Z]+`)
+var acronymEnd = regexp.MustCompile(`([A-Z])([A-Z][a-z])`)
+
+// phrase is a name or a sentence as lower-case words.
+type phrase []string
+
+// phraseOf splits CamelCase, SNAKE_CASE and prose.
+func phraseOf(text string) phrase {
+	words := wordPattern.FindAllString(acronymEnd.ReplaceAllString(text, "$1 $2"), -1)
+	for i, word := range words {
+		words[i] = strings.ToLower(word)
+	}
+	return words
+}
+
+// affirms reports whether the phrase has one of the words with no negation before it.
+func (p phrase) affirms(words sets.Set[string]) bool { return p.has(words, false) }
+
+// denies reports whether the phrase has one of the words right after a negation.
+func (p phrase) denies(words sets.Set[string]) bool { return p.has(words, true) }
+
+func (p phrase) has(words sets.Set[string], negated bool) bool {
+	for i, word := range p {
+		if words.Has(word) && negated == (i > 0 && negations.Has(p[i-1])) {
+			return true
+		}
+	}
+	return false
+}
+
+func (p phrase) last() string {
+	if len(p) == 0 {
+		return ""
+	}
+	return p[len(p)-1]
+}
+
+func (p phrase) saysFailed() bool { return p.affirms(failureWords) || p.denies(requiredWords) }
+
+// isActivity reports whether the phrase starts or ends with a word such as Creating or Upgrading.
+func (p phrase) isActivity() bool {
+	return len(p) > 0 && slices.ContainsFunc([]string{p[0], p.last()}, func(word string) bool {
+		return strings.HasSuffix(word, "ing") && !successWords.Has(word) && word != "warning"
+	})
+}
+
+// meaning returns the health that a phase or a reason stands for, or "" if its words do not tell.
+func (p phrase) meaning() v1alpha1.HealthStatusCode {
+	switch {
+	case p.saysFailed():
+		return v1alpha1.HealthDegraded
+	case p.affirms(pausedWords):
+		return v1alpha1.HealthSuspended
+	case p.affirms(pendingWords), p.denies(successWords):
+		return v1alpha1.HealthProgressing
+	case successWords.Has(p.last()):
+		return v1alpha1.HealthHealthy
+	case p.isActivity():
+		return v1alpha1.HealthProgressing
+	case p.affirms(successWords):
+		return v1alpha1.HealthHealthy
+	default:
+		return ""
+	}
+}
