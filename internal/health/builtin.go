@@ -21,7 +21,7 @@ var builtInChecks = map[schema.GroupKind]check{
 	{Group: "apps", Kind: "Deployment"}:                               deployment,
 	{Group: "apps", Kind: "ReplicaSet"}:                               replicaSet,
 	{Group: "apps", Kind: "StatefulSet"}:                              statefulSet,
-	{Group: "argoproj.io", Kind: "Workflow"}:                          workflow,
+	{Group: "argoproj.io", Kind: "Application"}:                       unchecked,
 	{Group: "autoscaling", Kind: "HorizontalPodAutoscaler"}:           autoscaler,
 	{Group: "batch", Kind: "CronJob"}:                                 cronJob,
 	{Group: "batch", Kind: "Job"}:                                     job,
@@ -98,20 +98,6 @@ func apiService(object fields) Result {
 		return progressing(cmp.Or(available.explanation(), "waiting until it is available"))
 	}
 	return healthy
-}
-
-func workflow(object fields) Result {
-	message := object.text("status", "message")
-	switch phase := object.text("status", "phase"); phase {
-	case "Succeeded":
-		return healthy
-	case "", "Pending", "Running":
-		return progressing(cmp.Or(message, "waiting for it to finish"))
-	case "Failed", "Error":
-		return degraded(cmp.Or(message, "it failed"))
-	default:
-		return unknownPhase(phase)
-	}
 }
 
 func disruptionBudget(object fields) Result {

@@ -16,12 +16,18 @@ var (
 	decisionTypes = wordSet(`Accepted Admitted Approved Valid Validated Synced Succeeded Success Reconciled ReconcileSuccess ResolvedRefs`)
 	// With one of these words, a condition type is still about the whole object, as ReconcileError is.
 	wholeObjectWords = wordSet(`reconcile reconciliation sync apply spec config configuration install upgrade update release
-		resource resources cluster refs is has in not`)
+		resource resources cluster refs is has in not occurred`)
 	// A condition of one of these types is True while the controller works.
 	activityTypes = wordSet(`pending progress progressing reconciling issuing creating provisioning initializing installing
-		starting updating upgrading deploying rolling scaling resizing restarting deleting terminating waiting recoverable`)
+		starting updating upgrading deploying scaling resizing restarting deleting terminating waiting recoverable`)
+	activityPairs = wordSet(`RollingOut RollingUpdate ScalingUp ScalingDown`)
+	// An object is not done while a part of it is in one of these states, even if it is Ready.
+	changeWords = wordSet(`creating updating upgrading`)
 	// These are False on many objects that work, such as one that is idle or has no end.
-	optionalTypes = wordSet(`active running complete completed finished done`)
+	optionalTypes    = wordSet(`active running complete completed finished done`)
+	reconcilingWords = wordSet(`reconciling reconciliation`)
+	// An object that lacks another is usually waiting for one of the same sync.
+	dependencyWords = wordSet(`dependency dependencies`)
 )
 
 // condition is one entry of a list of conditions.
@@ -51,7 +57,8 @@ func (c condition) isSummary() bool { return len(c.name) == 1 && summaryTypes.Ha
 
 // isAboutAPart is true of BackupReady, and false of Ready and ReconcileError.
 func (c condition) isAboutAPart() bool {
-	return len(slices.DeleteFunc(slices.Clone(c.name), wholeObjectWords.Has)) > 1
+	return len(slices.DeleteFunc(slices.Clone(c.name), wholeObjectWords.Has)) > 1 &&
+		!changeWords.Has(c.name.last()) && !activityPairs.Has(c.text("type"))
 }
 
 func (c condition) result() Result {
@@ -71,13 +78,15 @@ func (c condition) meaning() v1alpha1.HealthStatusCode {
 		return onlyIf(holds, v1alpha1.HealthSuspended)
 	case c.name.denies(successWords):
 		return onlyIf(holds, cmp.Or(c.cause(), v1alpha1.HealthProgressing))
-	case activityTypes.Has(c.name.last()), len(c.name) == 2 && activityTypes.Has(c.name[0]) && len(c.name[1]) <= len("down"):
+	case activityTypes.Has(c.name.last()), activityPairs.Has(c.text("type")):
 		return c.meaningOfActivity()
+	case optionalTypes.Has(c.name.last()):
+		return c.meaningOfOptional()
 	case holds:
 		return onlyIf(c.name.affirms(successWords), v1alpha1.HealthHealthy)
 	case c.status == "false" && decisionTypes.Has(c.text("type")):
 		return cmp.Or(c.cause(), v1alpha1.HealthDegraded)
-	case c.name.affirms(successWords) && !optionalTypes.Has(c.name.last()):
+	case successWords.Has(c.name.last()) && c.name.last() != "enabled":
 		return cmp.Or(c.cause(), v1alpha1.HealthProgressing)
 	default:
 		return onlyIf(c.status == "false" && phraseOf(c.text("reason")).saysFailed(), v1alpha1.HealthDegraded)
@@ -85,26 +94,53 @@ func (c condition) meaning() v1alpha1.HealthStatusCode {
 }
 
 // meaningOfActivity allows for a Deployment's Progressing, which operators copy. It stays True after a
-// rollout, and turns False when the rollout fails.
+// rollout, is Unknown before one, and turns False when one fails.
 func (c condition) meaningOfActivity() v1alpha1.HealthStatusCode {
 	reason := phraseOf(c.text("reason"))
-	if c.status == "true" {
-		return onlyIf(!successWords.Has(reason.last()) || c.text("type") != "Progressing", v1alpha1.HealthProgressing)
+	switch {
+	case c.status == "false":
+		return onlyIf(reason.saysFailed(), v1alpha1.HealthDegraded)
+	case c.text("type") != "Progressing":
+		return onlyIf(c.status == "true", v1alpha1.HealthProgressing)
+	case reason.affirms(pausedWords):
+		return v1alpha1.HealthSuspended
+	default:
+		return onlyIf(!successWords.Has(reason.last()), v1alpha1.HealthProgressing)
 	}
-	return onlyIf(reason.saysFailed(), v1alpha1.HealthDegraded)
 }
 
-// cause says why a condition is not met: by its reason, or else by its message. It is "" if neither tells.
-func (c condition) cause() v1alpha1.HealthStatusCode {
-	cause := phraseOf(c.text("reason")).meaning()
-	if cause == "" || cause == v1alpha1.HealthHealthy {
-		message := phraseOf(c.text("message"))
-		cause = cmp.Or(onlyIf(message.saysFailed(), v1alpha1.HealthDegraded), onlyIf(message.affirms(pendingWords), v1alpha1.HealthProgressing))
-	}
-	if cause == v1alpha1.HealthDegraded && (c.status == "unknown" || c.text("severity") == "Info") {
+func (c condition) meaningOfOptional() v1alpha1.HealthStatusCode {
+	message := phraseOf(c.text("message"))
+	switch {
+	case c.status != "unknown" && (phraseOf(c.text("reason")).saysFailed() || message.opensWithFailure()):
+		return v1alpha1.HealthDegraded
+	case c.status != "true":
+		return ""
+	case c.text("type") == "Running" && c.text("reason") == "Running" && message.affirms(reconcilingWords):
+		// The Ansible operator says this while its playbook runs, and gives the reason Successful afterwards.
 		return v1alpha1.HealthProgressing
+	default:
+		return v1alpha1.HealthHealthy
 	}
-	return cause
+}
+
+// cause says why a condition is not met. It is "" if its words do not tell.
+func (c condition) cause() v1alpha1.HealthStatusCode {
+	reason, message := phraseOf(c.text("reason")), phraseOf(c.text("message"))
+	switch severity, meaning := c.text("severity"), reason.meaning(); {
+	case meaning == v1alpha1.HealthSuspended:
+		return meaning
+	case c.status == "unknown", severity == "Info", reason.affirms(dependencyWords):
+		return v1alpha1.HealthProgressing
+	case severity == "Error", meaning == v1alpha1.HealthDegraded, message.opensWithFailure() && !reason.affirms(pendingWords):
+		return v1alpha1.HealthDegraded
+	case meaning == v1alpha1.HealthProgressing:
+		return meaning
+	case message.affirms(pendingWords):
+		return v1alpha1.HealthProgressing
+	default:
+		return onlyIf(message.saysFailed(), v1alpha1.HealthDegraded)
+	}
 }
 
 // conditionResults returns what a list of conditions says. Once a summary such as Ready is True,

@@ -11,8 +11,11 @@ import (
 )
 
 var (
-	phaseFields    = []string{"phase", "state", "status", "health"}
-	errorFields    = []string{"failureMessage", "failureReason", "errorMessage", "error"}
+	phaseFields = []string{"phase", "state", "status", "health", "printableStatus"}
+	// An error in one of these fields may be left over from before the object became Ready.
+	errorFields = []string{"errorMessage", "errorDescription", "errMsg", "error"}
+	// A field that starts with one of these words does not describe the present.
+	otherTimeWords = wordSet(`desired target previous expected requested history`)
 	scheduledWords = wordSet(`cron schedule scheduled`)
 	// byUrgency orders what the parts of one status say. An object that is paused is also not ready.
 	byUrgency = []v1alpha1.HealthStatusCode{
@@ -27,26 +30,53 @@ func byConventions(object fields) Result {
 	if len(status) == 0 {
 		return Result{}
 	}
-	if paused := pausedBySpec(object); paused.Status != "" {
-		return paused
+	if saysNothingCurrent(object) {
+		return cmp.Or(pausedBySpec(object), notObserved)
 	}
-	if isStale(object) {
-		return notObserved
-	}
-	result := mostUrgent(slices.Concat(conditionResults(status), attachmentResults(status), phaseResults(object), fieldResults(object)))
-	if result.Status == "" || result.Status == v1alpha1.HealthHealthy && len(status.list("conditions")) == 0 {
-		result = mostUrgent(append(partPhaseResults(status), result))
-	}
+	result := cmp.Or(pausedBySpec(object), readStatus(object))
 	switch {
 	case result.Status == v1alpha1.HealthHealthy:
 		return healthy
 	case result.Status != "":
 		return result
+	case result.Message != "":
+		// The object has a phase, in words that are not known.
+		return Result{}
 	case len(status.list("conditions")) > 0 || status.get("observedGeneration") != nil:
 		return healthy
+	case len(status) == 1 && (status.list("conditions") != nil || status.list("ancestors") != nil):
+		return noStatusYet
 	default:
 		return Result{}
 	}
+}
+
+// readStatus reads the usual fields of a status, and turns to the others if there are no conditions to go by.
+func readStatus(object fields) Result {
+	status := object.child("status")
+	conditions := mostUrgent(slices.Concat(conditionResults(status), attachmentResults(object)))
+	phases := phaseResults(status)
+	results := slices.Concat([]Result{conditions}, phases, flagResults(status), replicaResults(object))
+	if message := cmp.Or(status.text("failureMessage"), status.text("failureReason")); message != "" {
+		results = append(results, degraded(message))
+	}
+	if conditions.Status != v1alpha1.HealthHealthy {
+		results = append(results, errorResults(status)...)
+	}
+	if conditions.Status == "" {
+		results = append(results, partPhaseResults(status)...)
+	}
+	result := mostUrgent(results)
+	if result.Status == "" {
+		result = mostUrgent(nestedResults(status, 2))
+	}
+	if result.Status == v1alpha1.HealthHealthy && runsOnce(object) && isRunning(status) {
+		return progressing("waiting for it to finish")
+	}
+	if result.Status == "" {
+		return cmp.Or(phases...)
+	}
+	return result
 }
 
 // mostUrgent returns the first of the most urgent results.
@@ -63,36 +93,60 @@ func mostUrgent(results []Result) Result {
 // pausedBySpec leaves out schedules: like a suspended CronJob, a suspended schedule has nothing to wait for.
 func pausedBySpec(object fields) Result {
 	for _, name := range []string{"paused", "pause", "suspend", "suspended"} {
-		if object.flag("spec", name) && !phraseOf(object.text("kind")).affirms(scheduledWords) {
+		if object.flag("spec", name) && !isSchedule(object) {
 			return suspended("spec." + name + " is true")
 		}
 	}
 	return Result{}
 }
 
-// attachmentResults reads the conditions that routes and policies of the Gateway API have for each parent.
-func attachmentResults(status fields) []Result {
+func isSchedule(object fields) bool {
+	return phraseOf(object.text("kind")).affirms(scheduledWords) || object.get("spec", "schedule") != nil
+}
+
+func runsOnce(object fields) bool {
+	return oneShotWords.Has(phraseOf(object.text("kind")).last()) && !isSchedule(object)
+}
+
+func isRunning(status fields) bool {
+	return slices.ContainsFunc(phaseFields, func(name string) bool { return strings.EqualFold(status.text(name), "running") })
+}
+
+// attachmentResults reads the conditions that the Gateway API, and the APIs that follow it, keep for each
+// parent or listener. An entry of an older generation is awaited, unless the spec no longer has its parent.
+func attachmentResults(object fields) []Result {
 	var results []Result
-	for _, list := range []string{"parents", "ancestors"} {
-		for parent := range status.items(list) {
-			results = append(results, conditionResults(parent)...)
+	for _, list := range []string{"parents", "ancestors", "listeners", "bindings"} {
+		for entry := range object.items("status", list) {
+			observed := observedByConditions(fields{"status": map[string]any(entry)})
+			switch parent := entry.child("parentRef"); {
+			case observed == 0 || observed >= object.number("metadata", "generation"):
+				results = append(results, conditionResults(entry)...)
+			case parent == nil || hasParent(object, parent):
+				results = append(results, notObserved)
+			}
 		}
 	}
 	return results
 }
 
-func phaseResults(object fields) []Result {
-	status, kind := object.child("status"), phraseOf(object.text("kind"))
-	oneShot := oneShotWords.Has(kind.last()) && !kind.affirms(scheduledWords)
+func hasParent(route, parent fields) bool {
+	namespaceOf := func(ref fields) string { return cmp.Or(ref.text("namespace"), route.text("metadata", "namespace")) }
+	for wanted := range route.items("spec", "parentRefs") {
+		if wanted.text("name") == parent.text("name") && wanted.text("sectionName") == parent.text("sectionName") &&
+			namespaceOf(wanted) == namespaceOf(parent) {
+			return true
+		}
+	}
+	return false
+}
+
+func phaseResults(owner fields) []Result {
 	var results []Result
 	for _, name := range phaseFields {
-		result := phaseResult(status, name)
-		if oneShot && phraseOf(status.text(name)).last() == "running" {
-			result.Status = v1alpha1.HealthProgressing
-		}
-		results = append(results, result)
+		results = append(results, phaseResult(owner, name))
 		for _, inner := range phaseFields {
-			results = append(results, phaseResult(status.child(name), inner))
+			results = append(results, phaseResult(owner.child(name), inner))
 		}
 	}
 	return results
@@ -101,17 +155,36 @@ func phaseResults(object fields) []Result {
 // partPhaseResults reads fields such as provisioningState and syncStatus.
 func partPhaseResults(status fields) []Result {
 	var results []Result
-	for _, name := range slices.Sorted(maps.Keys(status)) {
+	for _, name := range presentFields(status) {
 		if words := phraseOf(name); len(words) > 1 && slices.Contains(phaseFields, words.last()) {
-			results = append(results, phaseResult(status, name))
-			for _, inner := range phaseFields {
-				results = append(results, phaseResult(status.child(name), inner))
+			results = append(append(results, phaseResult(status, name)), phaseResults(status.child(name))...)
+		}
+	}
+	return results
+}
+
+// nestedResults looks for conditions and phases below a status that has none at its top.
+func nestedResults(owner fields, depth int) []Result {
+	var results []Result
+	for _, name := range presentFields(owner) {
+		for item := range owner.items(name) {
+			results = append(results, conditionResults(item)...)
+		}
+		if child := owner.child(name); child != nil {
+			results = slices.Concat(results, conditionResults(child), phaseResults(child))
+			if depth > 1 {
+				results = append(results, nestedResults(child, depth-1)...)
 			}
 		}
 	}
 	return results
 }
 
+func presentFields(owner fields) []string {
+	return slices.DeleteFunc(slices.Sorted(maps.Keys(owner)), func(name string) bool { return phraseOf(name).affirms(otherTimeWords) })
+}
+
+// phaseResult has a message and no status if the phase is set and its words are not known.
 func phaseResult(owner fields, name string) Result {
 	phase := owner.text(name)
 	if phase == "" {
@@ -121,29 +194,45 @@ func phaseResult(owner fields, name string) Result {
 	if explanation := owner.explanation(); explanation != "" {
 		message += ": " + explanation
 	}
-	return Result{phraseOf(phase).meaning(), message}
+	words := phraseOf(phase)
+	return Result{cmp.Or(onlyIf(words.affirms(warningWords), v1alpha1.HealthDegraded), words.meaning()), message}
 }
 
-// fieldResults reads errors, readiness flags and replica counts.
-func fieldResults(object fields) []Result {
-	status := object.child("status")
+func errorResults(status fields) []Result {
 	var results []Result
 	for _, name := range errorFields {
 		if message := strings.TrimSpace(cmp.Or(status.text(name), status.text(name, "message"))); message != "" {
 			results = append(results, degraded(message))
 		}
 	}
-	for _, name := range []string{"ready", "readyToUse"} {
-		if ready, isFlag := status.get(name).(bool); isFlag && ready {
+	return results
+}
+
+func flagResults(status fields) []Result {
+	var results []Result
+	for _, name := range []string{"ready", "readyToUse", "healthy", "valid"} {
+		if holds, isFlag := status.get(name).(bool); holds {
 			results = append(results, healthy)
 		} else if isFlag {
 			results = append(results, progressing("status."+name+" is false"))
 		}
 	}
-	wanted := object.number("spec", "replicas")
+	if message := strings.TrimSpace(fmt.Sprint(status.list("errors")...)); message != "" && status.get("healthy") == false {
+		results = append(results, degraded(message))
+	}
+	return results
+}
+
+func replicaResults(object fields) []Result {
+	var results []Result
+	status, wanted := object.child("status"), object.number("spec", "replicas")
 	for _, name := range []string{"readyReplicas", "availableReplicas"} {
-		if count := status.number(name); status.get(name) != nil && count < wanted {
+		switch count := status.number(name); {
+		case status.get(name) == nil || wanted == 0:
+		case count < wanted:
 			results = append(results, progressing(fmt.Sprintf("status.%s is %d of %d", name, count, wanted)))
+		default:
+			results = append(results, healthy)
 		}
 	}
 	return results

@@ -28,6 +28,7 @@ var bestToWorst = []v1alpha1.HealthStatusCode{
 var (
 	healthy     = Result{Status: v1alpha1.HealthHealthy}
 	notObserved = progressing("its controller has not seen the latest spec")
+	noStatusYet = progressing("its controller has not reported on it yet")
 )
 
 // Worse reports whether a is worse than b. Having no check is better than any status.
@@ -46,19 +47,22 @@ func (r *Rules) Of(object *unstructured.Unstructured) Result {
 // OfHook is Of for a hook, whose outcome counts even if its deletion has begun.
 func (r *Rules) OfHook(object *unstructured.Unstructured) Result {
 	kind := object.GroupVersionKind().GroupKind()
-	result := r.checkFor(kind)(object.Object)
+	result := r.checkFor(kind, object.Object)(object.Object)
 	if result.Status == v1alpha1.HealthHealthy && isStale(object.Object) {
 		return notObserved
 	}
 	return result
 }
 
-func (r *Rules) checkFor(kind schema.GroupKind) check {
+func (r *Rules) checkFor(kind schema.GroupKind, object fields) check {
 	if custom := r.custom(kind); custom != nil {
 		return custom
 	}
 	if builtIn, ok := builtInChecks[kind]; ok {
 		return builtIn
+	}
+	if entry := catalogueEntry(kind, object); entry != nil {
+		return entry.check
 	}
 	return byConventions
 }
@@ -85,6 +89,13 @@ func isStale(object fields) bool {
 // alwaysObserves holds for the kinds whose status is unwritten while it has no observedGeneration.
 func alwaysObserves(object fields) bool {
 	return object.text("apiVersion") == "apps/v1" && object.text("kind") != "ControllerRevision"
+}
+
+// saysNothingCurrent is isStale, except that it trusts conditions of the current generation. Many
+// controllers move status.observedGeneration only on success, and report a failure in a condition.
+func saysNothingCurrent(object fields) bool {
+	observed := observedByConditions(object)
+	return isStale(object) && (observed == 0 || observed < object.number("metadata", "generation"))
 }
 
 func readyIsStale(object fields, generation int64) bool {

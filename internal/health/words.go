@@ -18,30 +18,37 @@ var (
 		degraded unhealthy stalled stuck terminal unrecoverable irrecoverable invalid malformed misconfigured bad
 		unsupported incompatible denied rejected refused forbidden unauthorized conflict conflicted conflicting
 		aborted canceled cancelled exceeded timeout timedout expired revoked lost unreachable unschedulable
-		unable cannot backoff exception corrupt corrupted critical red`)
+		unable cannot backoff exception corrupt corrupted critical red mismatch exhausted offline orphaned noncompliant`)
 	pendingWords = wordSet(`pending progress progressing inprogress wait waiting awaiting queued new init initial requested
 		submitted unknown unready unavailable incomplete uninitialized outdated dependency dependencies yet yellow`)
 	pausedWords  = wordSet(`paused pause suspended suspend hibernated hibernating stopped halted`)
 	successWords = wordSet(`ready available healthy succeeded success successful successfully complete completed done finished
 		running active ok green bound established deployed installed provisioned synced synchronized reconciled
 		applied created valid accepted admitted approved programmed online up stable connected configured resolved
-		serving working listening watching replicating streaming`)
-	negations = wordSet(`no not non without`)
+		serving working listening watching replicating streaming exists initialized compliant enabled issued scheduled`)
+	// A phase with one of these words is a problem. A condition with one is only advice.
+	warningWords = wordSet(`warn warning`)
+	negations    = wordSet(`no not non without`)
 	// A failure that starts with "not", as in NotFound or NotAllowed.
-	requiredWords = wordSet(`found allowed permitted supported authorized valid accepted`)
+	requiredWords = wordSet(`found allowed permitted supported authorized valid accepted compliant`)
 	// The last word of a kind whose objects run once and end.
 	oneShotWords = wordSet(`job run backup restore workflow migration build task`)
 )
 
-var wordPattern = regexp.MustCompile(`[A-Z]?[a-z]+|[A-Z]+`)
-var acronymEnd = regexp.MustCompile(`([A-Z])([A-Z][a-z])`)
+var (
+	wordPattern = regexp.MustCompile(`[A-Z]?[a-z]+|[A-Z]+`)
+	acronymEnd  = regexp.MustCompile(`([A-Z])([A-Z][a-z])`)
+)
+
+// maxPhrase is how many bytes of a message are read. A stack trace says what it is at its start.
+const maxPhrase = 500
 
 // phrase is a name or a sentence as lower-case words.
 type phrase []string
 
 // phraseOf splits CamelCase, SNAKE_CASE and prose.
 func phraseOf(text string) phrase {
-	words := wordPattern.FindAllString(acronymEnd.ReplaceAllString(text, "$1 $2"), -1)
+	words := wordPattern.FindAllString(acronymEnd.ReplaceAllString(text[:min(len(text), maxPhrase)], "$1 $2"), -1)
 	for i, word := range words {
 		words[i] = strings.ToLower(word)
 	}
@@ -70,12 +77,16 @@ func (p phrase) last() string {
 	return p[len(p)-1]
 }
 
+// opensWithFailure is true of "Error: checksum mismatch" and "failed to connect".
+func (p phrase) opensWithFailure() bool { return len(p) > 0 && failureWords.Has(p[0]) }
+
 func (p phrase) saysFailed() bool { return p.affirms(failureWords) || p.denies(requiredWords) }
 
-// isActivity reports whether the phrase starts or ends with a word such as Creating or Upgrading.
+// isActivity is true of Upgrading and ScalingUp, and false of ScalingComplete.
 func (p phrase) isActivity() bool {
-	return len(p) > 0 && slices.ContainsFunc([]string{p[0], p.last()}, func(word string) bool {
-		return strings.HasSuffix(word, "ing") && !successWords.Has(word) && word != "warning"
+	ended := successWords.Has(p.last()) && p.last() != "up"
+	return len(p) > 0 && !ended && slices.ContainsFunc([]string{p[0], p.last()}, func(word string) bool {
+		return strings.HasSuffix(word, "ing") && !successWords.Has(word) && !warningWords.Has(word)
 	})
 }
 
@@ -88,8 +99,6 @@ func (p phrase) meaning() v1alpha1.HealthStatusCode {
 		return v1alpha1.HealthSuspended
 	case p.affirms(pendingWords), p.denies(successWords):
 		return v1alpha1.HealthProgressing
-	case successWords.Has(p.last()):
-		return v1alpha1.HealthHealthy
 	case p.isActivity():
 		return v1alpha1.HealthProgressing
 	case p.affirms(successWords):

@@ -1,0 +1,9 @@
+# The published CRDs of the Keycloak Operator, and its status conditions.
+- groups: [k8s.keycloak.org]
+  kinds: [Keycloak]
+- groups: [k8s.keycloak.org]
+  kinds: [KeycloakRealmImport]
+  condition: Done
+  rules:
+  - when: conditions.HasErrors.status == 'True' && conditions.HasErrors.message.contains('not yet ready')
+    status: Progressing
