@@ -3,14 +3,24 @@ package action
 import (
 	"fmt"
 	"strconv"
+	"strings"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 )
 
-// RestartedAt is the annotation of a pod template by which kubectl restarts a workload.
-const RestartedAt = "kubectl.kubernetes.io/restartedAt"
+// An action sets one of these fields to the time, to make a controller act again.
+const (
+	restartedAt = "kubectl.kubernetes.io/restartedAt"
+	restartAt   = "restartAt"
+	forceSync   = "force-sync"
+)
+
+// IsTrigger reports whether a field, named as in spec.restartAt, only makes a controller act again.
+func IsTrigger(field string) bool {
+	return strings.HasSuffix(field, restartedAt) || field == "spec."+restartAt || field == "metadata.annotations."+forceSync
+}
 
 // maxJobPrefix leaves room in a Job's name for the suffix that the server adds.
 const maxJobPrefix = 50
@@ -27,6 +37,11 @@ func builtIn(object *unstructured.Unstructured) []Action {
 		return append(toggle(object, "suspend", "suspend", "Suspend"), Action{Name: "create-job", DisplayName: "Run now", run: createJob})
 	case "Job.batch":
 		return toggle(object, "suspend", "suspend", "Suspend")
+	case "Rollout.argoproj.io":
+		return rolloutActions(object)
+	case "ExternalSecret.external-secrets.io":
+		// The operator syncs whenever an annotation changes, so two refreshes within a second need different values.
+		return []Action{{Name: "refresh", DisplayName: "Refresh", run: setting(time.Now().UTC().Format(time.RFC3339Nano), "metadata", "annotations", forceSync)}}
 	default:
 		return nil
 	}
@@ -43,7 +58,7 @@ func restart(object *unstructured.Unstructured) Action {
 	paused, _, _ := unstructured.NestedBool(object.Object, "spec", "paused")
 	return Action{
 		Name: "restart", DisplayName: "Restart", Disabled: paused,
-		run: setting(time.Now().UTC().Format(time.RFC3339), "spec", "template", "metadata", "annotations", RestartedAt),
+		run: setting(time.Now().UTC().Format(time.RFC3339), "spec", "template", "metadata", "annotations", restartedAt),
 	}
 }
 

@@ -20,7 +20,10 @@ import (
 func adminCommand(env *environment) *cobra.Command {
 	return group("admin", "Administer Hawser from a kubeconfig, with no login",
 		initialPassword(env),
-		group("settings", "Check settings", group("rbac", "Check an RBAC policy", validatePolicy(env), askPolicy(env))),
+		group("settings", "Check settings",
+			group("rbac", "Check an RBAC policy", validatePolicy(env), askPolicy(env)),
+			group("resource-overrides", "Check the rules for kinds of objects", assessHealth(env)),
+		),
 	)
 }
 

@@ -5,6 +5,7 @@ import (
 	"embed"
 	"fmt"
 	"io/fs"
+	"maps"
 	"path"
 	"slices"
 	"sync"
@@ -111,7 +112,9 @@ func (e *entry) ruleFor(object fields) *rule {
 	e.compile.Do(e.compileRules)
 	conditions := map[string]any{}
 	for _, c := range readConditions(object.child("status")) {
-		conditions[c.text("type")] = map[string]any(c.fields)
+		normalized := maps.Clone(map[string]any(c.fields))
+		normalized["status"] = string(c.conditionStatus())
+		conditions[c.text("type")] = normalized
 	}
 	variables := map[string]any{"conditions": conditions}
 	for _, name := range []string{"metadata", "spec", "status"} {
@@ -140,7 +143,7 @@ func (r *rule) result(object fields, conventional Result) Result {
 	if r.Status == v1alpha1.HealthHealthy {
 		return healthy
 	}
-	return Result{r.Status, cmp.Or(r.Message, conventional.Message, phaseMessage(object), "its status does not say why")}
+	return Result{Status: r.Status, Message: cmp.Or(r.Message, conventional.Message, phaseMessage(object), "its status does not say why")}
 }
 
 // phaseMessage describes the phase of an object, and is "" if it has none.

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/hawser-cd/hawser/api/v1alpha1"
 )
@@ -22,11 +21,13 @@ var (
 		starting updating upgrading deploying scaling resizing restarting deleting terminating waiting recoverable`)
 	activityPairs = wordSet(`RollingOut RollingUpdate ScalingUp ScalingDown`)
 	// An object is not done while a part of it is in one of these states, even if it is Ready.
-	changeWords = wordSet(`creating updating upgrading`)
+	changeWords = wordSet(`updating upgrading`)
+	// Some controllers leave a condition of one of these types True after the object has become Ready.
+	setupTypes = wordSet(`pending creating provisioning initializing installing starting`)
 	// These are False on many objects that work, such as one that is idle or has no end.
 	optionalTypes    = wordSet(`active running complete completed finished done`)
 	reconcilingWords = wordSet(`reconciling reconciliation`)
-	// An object that lacks another is usually waiting for one of the same sync.
+	// A dependency that is missing or not ready is usually an object of the same sync.
 	dependencyWords = wordSet(`dependency dependencies`)
 )
 
@@ -34,15 +35,13 @@ var (
 type condition struct {
 	fields
 	name phrase
-	// status is "true", "false" or "unknown".
-	status string
 }
 
 // readConditions returns the newest condition of each type, since some controllers keep a history.
 func readConditions(owner fields) []condition {
 	var conditions []condition
 	for entry := range owner.items("conditions") {
-		next := condition{entry, phraseOf(entry.text("type")), strings.ToLower(fmt.Sprint(entry.get("status")))}
+		next := condition{entry, phraseOf(entry.text("type"))}
 		switch i := slices.IndexFunc(conditions, func(c condition) bool { return c.text("type") == entry.text("type") }); {
 		case i < 0:
 			conditions = append(conditions, next)
@@ -66,12 +65,12 @@ func (c condition) result() Result {
 	if explanation := c.explanation(); explanation != "" {
 		message += ": " + explanation
 	}
-	return Result{c.meaning(), message}
+	return Result{Status: c.meaning(), Message: message}
 }
 
 // meaning returns the health that the condition stands for, or "" if it says nothing about health.
 func (c condition) meaning() v1alpha1.HealthStatusCode {
-	switch holds := c.status == "true"; {
+	switch holds := c.isTrue(); {
 	case c.name.saysFailed():
 		return onlyIf(holds, v1alpha1.HealthDegraded)
 	case c.name.affirms(pausedWords):
@@ -84,12 +83,12 @@ func (c condition) meaning() v1alpha1.HealthStatusCode {
 		return c.meaningOfOptional()
 	case holds:
 		return onlyIf(c.name.affirms(successWords), v1alpha1.HealthHealthy)
-	case c.status == "false" && decisionTypes.Has(c.text("type")):
+	case c.isFalse() && decisionTypes.Has(c.text("type")):
 		return cmp.Or(c.cause(), v1alpha1.HealthDegraded)
 	case successWords.Has(c.name.last()) && c.name.last() != "enabled":
 		return cmp.Or(c.cause(), v1alpha1.HealthProgressing)
 	default:
-		return onlyIf(c.status == "false" && phraseOf(c.text("reason")).saysFailed(), v1alpha1.HealthDegraded)
+		return onlyIf(c.isFalse() && phraseOf(c.text("reason")).saysFailed(), v1alpha1.HealthDegraded)
 	}
 }
 
@@ -98,10 +97,10 @@ func (c condition) meaning() v1alpha1.HealthStatusCode {
 func (c condition) meaningOfActivity() v1alpha1.HealthStatusCode {
 	reason := phraseOf(c.text("reason"))
 	switch {
-	case c.status == "false":
+	case c.isFalse():
 		return onlyIf(reason.saysFailed(), v1alpha1.HealthDegraded)
 	case c.text("type") != "Progressing":
-		return onlyIf(c.status == "true", v1alpha1.HealthProgressing)
+		return onlyIf(c.isTrue(), v1alpha1.HealthProgressing)
 	case reason.affirms(pausedWords):
 		return v1alpha1.HealthSuspended
 	default:
@@ -112,9 +111,9 @@ func (c condition) meaningOfActivity() v1alpha1.HealthStatusCode {
 func (c condition) meaningOfOptional() v1alpha1.HealthStatusCode {
 	message := phraseOf(c.text("message"))
 	switch {
-	case c.status != "unknown" && (phraseOf(c.text("reason")).saysFailed() || message.opensWithFailure()):
+	case !c.isUnknown() && (phraseOf(c.text("reason")).saysFailed() || message.opensWithFailure()):
 		return v1alpha1.HealthDegraded
-	case c.status != "true":
+	case !c.isTrue():
 		return ""
 	case c.text("type") == "Running" && c.text("reason") == "Running" && message.affirms(reconcilingWords):
 		// The Ansible operator says this while its playbook runs, and gives the reason Successful afterwards.
@@ -130,7 +129,7 @@ func (c condition) cause() v1alpha1.HealthStatusCode {
 	switch severity, meaning := c.text("severity"), reason.meaning(); {
 	case meaning == v1alpha1.HealthSuspended:
 		return meaning
-	case c.status == "unknown", severity == "Info", reason.affirms(dependencyWords):
+	case c.isUnknown(), severity == "Info", reason.affirms(dependencyWords) && !reason.affirms(failureWords):
 		return v1alpha1.HealthProgressing
 	case severity == "Error", meaning == v1alpha1.HealthDegraded, message.opensWithFailure() && !reason.affirms(pendingWords):
 		return v1alpha1.HealthDegraded
@@ -144,16 +143,16 @@ func (c condition) cause() v1alpha1.HealthStatusCode {
 }
 
 // conditionResults returns what a list of conditions says. Once a summary such as Ready is True,
-// conditions about a part of the object no longer count.
+// conditions about a part of the object, or about its setup, no longer count.
 func conditionResults(owner fields) []Result {
 	conditions := readConditions(owner)
-	summedUp := slices.ContainsFunc(conditions, func(c condition) bool { return c.isSummary() && c.status == "true" })
+	summedUp := slices.ContainsFunc(conditions, func(c condition) bool { return c.isSummary() && c.isTrue() })
 	var results []Result
 	for _, c := range conditions {
 		switch {
 		case c.isSummary():
 			results = slices.Insert(results, 0, c.result())
-		case !summedUp || !c.isAboutAPart():
+		case !summedUp || !c.isAboutAPart() && !setupTypes.Has(c.name.last()):
 			results = append(results, c.result())
 		}
 	}

@@ -70,7 +70,7 @@ func readStatus(object fields) Result {
 	if result.Status == "" {
 		result = mostUrgent(nestedResults(status, 2))
 	}
-	if result.Status == v1alpha1.HealthHealthy && runsOnce(object) && isRunning(status) {
+	if !Worse(result.Status, v1alpha1.HealthHealthy) && runsOnce(object) && isUnfinished(object) {
 		return progressing("waiting for it to finish")
 	}
 	if result.Status == "" {
@@ -108,37 +108,35 @@ func runsOnce(object fields) bool {
 	return oneShotWords.Has(phraseOf(object.text("kind")).last()) && !isSchedule(object)
 }
 
-func isRunning(status fields) bool {
-	return slices.ContainsFunc(phaseFields, func(name string) bool { return strings.EqualFold(status.text(name), "running") })
+func isUnfinished(object fields) bool {
+	if object.condition("Succeeded").isTrue() || object.condition("Complete").isTrue() {
+		return false
+	}
+	running := object.condition("Running")
+	return running.isTrue() && running.text("reason") != "Successful" || object.condition("Complete").isFalse() ||
+		slices.ContainsFunc(phaseFields, func(name string) bool { return strings.EqualFold(object.text("status", name), "running") })
 }
 
 // attachmentResults reads the conditions that the Gateway API, and the APIs that follow it, keep for each
-// parent or listener. An entry of an older generation is awaited, unless the spec no longer has its parent.
+// parent or listener. An entry of an older generation is awaited, unless every parent in the spec has a current one.
 func attachmentResults(object fields) []Result {
 	var results []Result
+	current, outdated := 0, 0
 	for _, list := range []string{"parents", "ancestors", "listeners", "bindings"} {
 		for entry := range object.items("status", list) {
 			observed := observedByConditions(fields{"status": map[string]any(entry)})
-			switch parent := entry.child("parentRef"); {
-			case observed == 0 || observed >= object.number("metadata", "generation"):
-				results = append(results, conditionResults(entry)...)
-			case parent == nil || hasParent(object, parent):
-				results = append(results, notObserved)
+			if observed > 0 && observed < object.number("metadata", "generation") {
+				outdated++
+				continue
 			}
+			current++
+			results = append(results, conditionResults(entry)...)
 		}
+	}
+	if parents := len(object.list("spec", "parentRefs")); outdated > 0 && (parents == 0 || current < parents) {
+		results = append(results, notObserved)
 	}
 	return results
-}
-
-func hasParent(route, parent fields) bool {
-	namespaceOf := func(ref fields) string { return cmp.Or(ref.text("namespace"), route.text("metadata", "namespace")) }
-	for wanted := range route.items("spec", "parentRefs") {
-		if wanted.text("name") == parent.text("name") && wanted.text("sectionName") == parent.text("sectionName") &&
-			namespaceOf(wanted) == namespaceOf(parent) {
-			return true
-		}
-	}
-	return false
 }
 
 func phaseResults(owner fields) []Result {
@@ -195,7 +193,7 @@ func phaseResult(owner fields, name string) Result {
 		message += ": " + explanation
 	}
 	words := phraseOf(phase)
-	return Result{cmp.Or(onlyIf(words.affirms(warningWords), v1alpha1.HealthDegraded), words.meaning()), message}
+	return Result{Status: cmp.Or(onlyIf(words.affirms(warningWords), v1alpha1.HealthDegraded), words.meaning()), Message: message}
 }
 
 func errorResults(status fields) []Result {
@@ -225,7 +223,11 @@ func flagResults(status fields) []Result {
 
 func replicaResults(object fields) []Result {
 	var results []Result
-	status, wanted := object.child("status"), object.number("spec", "replicas")
+	status := object.child("status")
+	wanted := status.number("replicas")
+	if object.get("spec", "replicas") != nil {
+		wanted = object.number("spec", "replicas")
+	}
 	for _, name := range []string{"readyReplicas", "availableReplicas"} {
 		switch count := status.number(name); {
 		case status.get(name) == nil || wanted == 0:

@@ -1,6 +1,10 @@
 package health
 
-import "iter"
+import (
+	"iter"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+)
 
 // fields reads decoded JSON without copying it. What is absent or of another type reads as zero.
 type fields map[string]any
@@ -71,8 +75,21 @@ func (f fields) condition(conditionType string) fields {
 	return nil
 }
 
-func (f fields) isTrue() bool  { return f.text("status") == "True" }
-func (f fields) isFalse() bool { return f.text("status") == "False" }
+// conditionStatus returns the status of a condition. Some controllers write a boolean, or lower case.
+func (f fields) conditionStatus() metav1.ConditionStatus {
+	switch f.get("status") {
+	case "True", "true", true:
+		return metav1.ConditionTrue
+	case "False", "false", false:
+		return metav1.ConditionFalse
+	default:
+		return metav1.ConditionUnknown
+	}
+}
+
+func (f fields) isTrue() bool    { return f.conditionStatus() == metav1.ConditionTrue }
+func (f fields) isFalse() bool   { return f.conditionStatus() == metav1.ConditionFalse }
+func (f fields) isUnknown() bool { return f.conditionStatus() == metav1.ConditionUnknown }
 
 // explanation returns the message of a condition or a container state, else its reason.
 func (f fields) explanation() string {

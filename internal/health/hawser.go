@@ -36,7 +36,7 @@ func deployer(object fields) Result {
 		return healthy
 	}
 	reason := ready.text("reason")
-	return Result{OfUnready(reason), "it is not Ready: " + reason}
+	return Result{Status: OfUnready(reason), Message: "it is not Ready: " + reason}
 }
 
 // OfUnready returns the health of an Application or a Sync that is not Ready for a reason.

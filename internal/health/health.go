@@ -15,6 +15,8 @@ import (
 type Result struct {
 	Status  v1alpha1.HealthStatusCode
 	Message string
+	// CheckFailed says that a user's check did not compile or run, which makes Status Unknown.
+	CheckFailed bool
 }
 
 // check judges an object without changing it.
@@ -116,7 +118,13 @@ func observedByConditions(object fields) int64 {
 	return latest
 }
 
-func progressing(message string) Result { return Result{v1alpha1.HealthProgressing, message} }
-func suspended(message string) Result   { return Result{v1alpha1.HealthSuspended, message} }
-func degraded(message string) Result    { return Result{v1alpha1.HealthDegraded, message} }
-func unknown(message string) Result     { return Result{v1alpha1.HealthUnknown, message} }
+func progressing(message string) Result {
+	return Result{Status: v1alpha1.HealthProgressing, Message: message}
+}
+func suspended(message string) Result {
+	return Result{Status: v1alpha1.HealthSuspended, Message: message}
+}
+func degraded(message string) Result {
+	return Result{Status: v1alpha1.HealthDegraded, Message: message}
+}
+func unknown(message string) Result { return Result{Status: v1alpha1.HealthUnknown, Message: message} }

@@ -124,7 +124,7 @@ func fromLua(value lua.LValue) (Result, error) {
 	if !slices.Contains(bestToWorst, status) {
 		return Result{}, fmt.Errorf("the script returned the status %q, which is none of %v", shorten(string(status)), bestToWorst)
 	}
-	return Result{status, shorten(lua.LVAsString(table.RawGetString("message")))}, nil
+	return Result{Status: status, Message: shorten(lua.LVAsString(table.RawGetString("message")))}, nil
 }
 
 // shorten makes a script's text fit for a status, which holds only valid UTF-8.

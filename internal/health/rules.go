@@ -172,7 +172,9 @@ func (r *Rules) compile(d definition) check {
 		run, err = compileLua(text, d.openLibs, r.limits)
 	}
 	failure := func(err error) Result {
-		return unknown(d.where + ": " + strings.Join(strings.Fields(err.Error()), " "))
+		result := unknown(d.where + ": " + strings.Join(strings.Fields(err.Error()), " "))
+		result.CheckFailed = true
+		return result
 	}
 	if err != nil {
 		result := failure(err)

@@ -18,7 +18,7 @@ var (
 		degraded unhealthy stalled stuck terminal unrecoverable irrecoverable invalid malformed misconfigured bad
 		unsupported incompatible denied rejected refused forbidden unauthorized conflict conflicted conflicting
 		aborted canceled cancelled exceeded timeout timedout expired revoked lost unreachable unschedulable
-		unable cannot backoff exception corrupt corrupted critical red mismatch exhausted offline orphaned noncompliant`)
+		unable cannot backoff exception corrupt corrupted critical red mismatch exhausted offline orphan orphaned noncompliant`)
 	pendingWords = wordSet(`pending progress progressing inprogress wait waiting awaiting queued new init initial requested
 		submitted unknown unready unavailable incomplete uninitialized outdated dependency dependencies yet yellow`)
 	pausedWords  = wordSet(`paused pause suspended suspend hibernated hibernating stopped halted`)

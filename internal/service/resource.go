@@ -227,8 +227,8 @@ func (o *subject) recordable(changed []override.Field, after *unstructured.Unstr
 		const version = "/metadata/resourceVersion"
 		return []override.Field{{Path: version, Is: is[version]}}
 	}
-	// A restart leaves the object as Git has it.
-	return slices.DeleteFunc(changed, func(field override.Field) bool { return strings.HasSuffix(field.Name(), action.RestartedAt) })
+	// A restart or a refresh leaves the object as Git has it.
+	return slices.DeleteFunc(changed, func(field override.Field) bool { return action.IsTrigger(field.Name()) })
 }
 
 func (s *Service) noteOverride(ctx context.Context, o *subject, what string, fields []override.Field, why Why) error {

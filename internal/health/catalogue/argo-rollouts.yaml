@@ -21,10 +21,12 @@
   - when: status.phase == 'Progressing'
     status: Progressing
   # Releases before 1.0 have no phase.
-  - when: conditions.Progressing.status != 'False' && status.?updatedReplicas.orValue(0) < spec.?replicas.orValue(1)
+  - when: >-
+      !has(conditions.InvalidSpec) && conditions.?Progressing.status.orValue('') != 'False' && size(conditions) > 0 &&
+      status.?updatedReplicas.orValue(0) < spec.?replicas.orValue(1)
     status: Progressing
     message: its pods are not all updated
-  - when: "!has(conditions.Progressing) && !has(conditions.InvalidSpec)"
+  - when: size(conditions) == 0
     status: Progressing
     message: its controller has not reported on it yet
 - groups: [argoproj.io]

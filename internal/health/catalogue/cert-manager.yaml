@@ -8,7 +8,8 @@
   # What Ready says about the old Secret is the reason to issue a new certificate, and not a failure.
   - when: >-
       conditions.Issuing.status == 'True' ||
-      conditions.Ready.status == 'False' && conditions.Ready.message.startsWith('Issuing certificate')
+      conditions.Ready.reason in ['DoesNotExist', 'MissingData', 'InvalidKeyPair', 'InvalidCertificate', 'SecretMismatch',
+        'IncorrectIssuer', 'RequestChanged']
     status: Progressing
 - groups: [cert-manager.io, certmanager.k8s.io]
   kinds: [Issuer, ClusterIssuer]

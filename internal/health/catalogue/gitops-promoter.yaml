@@ -3,6 +3,8 @@
   kinds: [ArgoCDCommitStatus, ChangeTransferPolicy, ClusterScmProvider, GitCommitStatus, GitRepository, PromotionStrategy, PullRequest, ScmProvider, TimedCommitStatus, WebRequestCommitStatus]
   condition: Ready
   rules:
+  - when: conditions.Ready.status == 'False'
+    status: Degraded
   - when: status.environments.exists(e, e.phase == 'failure')
     status: Degraded
     message: its check failed for an environment; see status.environments

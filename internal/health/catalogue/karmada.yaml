@@ -6,6 +6,6 @@
   - when: status.aggregatedStatus.exists(member, member.health == 'Unhealthy')
     status: Degraded
     message: its workload is unhealthy in a member cluster
-  - when: conditions.FullyApplied.status == 'True' && status.aggregatedStatus.exists(member, member.health == 'Unknown')
-    status: Progressing
-    message: the health of its workload is not known in a member cluster
+  - when: status.aggregatedStatus.exists(member, member.applied == false)
+    status: Degraded
+    message: its workload could not be applied in a member cluster

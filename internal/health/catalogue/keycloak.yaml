@@ -5,5 +5,6 @@
   kinds: [KeycloakRealmImport]
   condition: Done
   rules:
-  - when: conditions.HasErrors.status == 'True' && conditions.HasErrors.message.contains('not yet ready')
+  # An import reports an error while its Keycloak starts.
+  - when: conditions.HasErrors.status == 'True' && conditions.HasErrors.message.contains('waiting for')
     status: Progressing

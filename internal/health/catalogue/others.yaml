@@ -1,21 +1,21 @@
 # The conventions judge these kinds well. They are listed so that a wave waits for their first status.
 - {groups: [acid.zalan.do], kinds: [postgresql]}
 - {groups: [cdi.kubevirt.io], kinds: [DataVolume]}
-- {groups: [ceph.rook.io], kinds: [CephCluster, CephBlockPool, CephFilesystem, CephObjectStore]}
 - {groups: [clickhouse.altinity.com, clickhouse-keeper.altinity.com], kinds: [ClickHouseInstallation, ClickHouseKeeperInstallation]}
 - {groups: ["*.cnrm.cloud.google.com"]}
 - {groups: [coralogix.com], kinds: [Alert, RecordingRuleGroupSet]}
-- {groups: [core.humio.com], kinds: [HumioAction, HumioAlert, HumioCluster, HumioIngestToken, HumioParser, HumioRepository, HumioView]}
+- {groups: [core.spinkube.dev], kinds: [SpinApp]}
 - {groups: [jaegertracing.io], kinds: [Jaeger]}
 - {groups: [k8s.mariadb.com, mariadb.mmontes.io], kinds: [MariaDB, MaxScale, Database, User, Grant], condition: Ready}
 - {groups: [k8s.mariadb.com], kinds: [Restore], condition: Complete}
 - {groups: [kubevirt.io], kinds: [VirtualMachine, VirtualMachineInstance]}
+- {groups: [nmstate.io], kinds: [NodeNetworkConfigurationPolicy]}
 - {groups: [onepassword.com], kinds: [OnePasswordItem]}
 - {groups: [projectcontour.io], kinds: [HTTPProxy, ExtensionService]}
-- {groups: [psmdb.percona.com, pxc.percona.com], kinds: [PerconaServerMongoDB, PerconaXtraDBCluster]}
 - {groups: [rabbitmq.com], kinds: [RabbitmqCluster, Binding, Exchange, Federation, Permission, Policy, Queue, Shovel, User, Vhost]}
 - {groups: [services.cloud.sap.com], kinds: [ServiceBinding, ServiceInstance]}
-- {groups: [serving.knative.dev, serving.kserve.io], kinds: [Service, DomainMapping, InferenceService], condition: Ready}
 - {groups: [snapshot.storage.k8s.io], kinds: [VolumeSnapshot, VolumeSnapshotContent]}
+- {groups: [solr.apache.org], kinds: [SolrCloud]}
 - {groups: [tekton.dev], kinds: [PipelineRun, TaskRun], condition: Succeeded}
 - {groups: [velero.io], kinds: [Backup, Restore]}
+- {groups: [zookeeper.pravega.io], kinds: [ZookeeperCluster]}
