@@ -44,7 +44,7 @@ func working(conditionType, reason string) appChange {
 	return func(a *v1alpha1.Application) { status.Set(a, conditionType, metav1.ConditionUnknown, reason, "") }
 }
 
-func health(code v1alpha1.HealthStatusCode) appChange {
+func withHealth(code v1alpha1.HealthStatusCode) appChange {
 	return func(a *v1alpha1.Application) { a.Status.Health.Status = code }
 }
 
@@ -87,11 +87,11 @@ func TestWait(t *testing.T) {
 		"a new failure":           {goal{}, states{settledApp(asks("new")), settledApp(ran("new", v1alpha1.OperationFailed))}, "fails"},
 		"a superseded sync":       {goal{}, states{settledApp(asks("new")), settledApp(failed, working(v1alpha1.ConditionReady, v1alpha1.ReasonSyncing))}, "waits"},
 		"the last operation":      {goal{idle: true}, states{settledApp(failed)}, "fails"},
-		"degraded from the start": {goal{}, states{settledApp(health(v1alpha1.HealthDegraded)), settledApp(health(v1alpha1.HealthDegraded))}, "waits"},
-		"degraded meanwhile":      {goal{}, states{settledApp(health(v1alpha1.HealthProgressing)), settledApp(health(v1alpha1.HealthDegraded))}, "fails"},
+		"degraded from the start": {goal{}, states{settledApp(withHealth(v1alpha1.HealthDegraded)), settledApp(withHealth(v1alpha1.HealthDegraded))}, "waits"},
+		"degraded meanwhile":      {goal{}, states{settledApp(withHealth(v1alpha1.HealthProgressing)), settledApp(withHealth(v1alpha1.HealthDegraded))}, "fails"},
 		"broken from the start":   {goal{}, states{settledApp(broken), settledApp(broken), settledApp()}, "succeeds"},
 		"broken meanwhile":        {goal{}, states{settledApp(working(v1alpha1.ConditionRenderReady, v1alpha1.ReasonRendering)), settledApp(broken)}, "fails"},
-		"either health":           {goal{healthy: true, degraded: true}, states{settledApp(health(v1alpha1.HealthDegraded))}, "succeeds"},
+		"either health":           {goal{healthy: true, degraded: true}, states{settledApp(withHealth(v1alpha1.HealthDegraded))}, "succeeds"},
 		"deleted meanwhile":       {goal{}, states{nil}, "fails"},
 		"deletion":                {goal{deleted: true}, states{settledApp(), nil}, "succeeds"},
 	} {

@@ -13,7 +13,7 @@ import (
 var (
 	phaseFields = []string{"phase", "state", "status", "health", "printableStatus"}
 	// An error in one of these fields may be left over from before the object became Ready.
-	errorFields = []string{"errorMessage", "errorDescription", "errMsg", "error"}
+	errorFields = []string{"errorMessage", "errorReason", "errorDescription", "errMsg", "error"}
 	// A field that starts with one of these words does not describe the present.
 	otherTimeWords = wordSet(`desired target previous expected requested history`)
 	scheduledWords = wordSet(`cron schedule scheduled`)

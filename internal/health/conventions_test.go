@@ -39,8 +39,8 @@ const isReady = `{type: Ready, status: "True"}`
 func TestPhases(t *testing.T) {
 	var verdicts []verdict
 	for status, phases := range map[v1alpha1.HealthStatusCode][]string{
-		degraded:    {"Failed", "error", "CREATE_FAILED", "PartiallyFailed", "TLSError", "NotFound", "Rejected", "red", "HEALTH_WARN", "Unable to connect"},
-		progressing: {"Pending", "IN_PROGRESS", "Creating", "ScalingUp", "NotReady", "Waiting for pods to be ready", "Unknown"},
+		degraded:    {"Failed", "error", "CREATE_FAILED", "PartiallyFailed", "TLSError", "NotFound", "Rejected", "DOWN", "ROLLED_BACK", "red", "HEALTH_WARN", "Unable to connect"},
+		progressing: {"Pending", "IN_PROGRESS", "Creating", "ScalingUp", "ScalingDown", "NotReady", "Waiting for pods to be ready", "Unknown"},
 		suspended:   {"Paused", "SUSPENDED", "Hibernated"},
 		healthy:     {"Ready", "Running", "ACTIVE", "Succeeded", "ScalingComplete", "green"},
 		noCheck:     {"Inflated", "Failover", "Terror"},

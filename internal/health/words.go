@@ -18,14 +18,17 @@ var (
 		degraded unhealthy stalled stuck terminal unrecoverable irrecoverable invalid malformed misconfigured bad
 		unsupported incompatible denied rejected refused forbidden unauthorized conflict conflicted conflicting
 		aborted canceled cancelled exceeded timeout timedout expired revoked lost unreachable unschedulable
-		unable cannot backoff exception corrupt corrupted critical red mismatch exhausted offline orphan orphaned noncompliant`)
-	pendingWords = wordSet(`pending progress progressing inprogress wait waiting awaiting queued new init initial requested
+		unable cannot backoff exception corrupt corrupted critical red mismatch exhausted offline orphan orphaned noncompliant
+		abandoned disconnected`)
+	// These say failure only as a whole: Down does, and ScalingDown does not.
+	failurePhrases = []string{"down", "rolled back", "out of service"}
+	pendingWords   = wordSet(`pending progress progressing inprogress wait waiting awaiting queued new init initial requested
 		submitted unknown unready unavailable incomplete uninitialized outdated dependency dependencies yet yellow`)
 	pausedWords  = wordSet(`paused pause suspended suspend hibernated hibernating stopped halted`)
 	successWords = wordSet(`ready available healthy succeeded success successful successfully complete completed done finished
 		running active ok green bound established deployed installed provisioned synced synchronized reconciled
 		applied created valid accepted admitted approved programmed online up stable connected configured resolved
-		serving working listening watching replicating streaming exists initialized compliant enabled issued scheduled`)
+		serving working listening watching replicating streaming monitoring operating exists initialized compliant enabled issued scheduled`)
 	// A phase with one of these words is a problem. A condition with one is only advice.
 	warningWords = wordSet(`warn warning`)
 	negations    = wordSet(`no not non without`)
@@ -84,7 +87,7 @@ func (p phrase) saysFailed() bool { return p.affirms(failureWords) || p.denies(r
 
 // isActivity is true of Upgrading and ScalingUp, and false of ScalingComplete.
 func (p phrase) isActivity() bool {
-	ended := successWords.Has(p.last()) && p.last() != "up"
+	ended := successWords.Has(p.last()) && p.last() != "up" && p.last() != "green"
 	return len(p) > 0 && !ended && slices.ContainsFunc([]string{p[0], p.last()}, func(word string) bool {
 		return strings.HasSuffix(word, "ing") && !successWords.Has(word) && !warningWords.Has(word)
 	})
@@ -93,7 +96,7 @@ func (p phrase) isActivity() bool {
 // meaning returns the health that a phase or a reason stands for, or "" if its words do not tell.
 func (p phrase) meaning() v1alpha1.HealthStatusCode {
 	switch {
-	case p.saysFailed():
+	case p.saysFailed(), slices.Contains(failurePhrases, strings.Join(p, " ")):
 		return v1alpha1.HealthDegraded
 	case p.affirms(pausedWords):
 		return v1alpha1.HealthSuspended
