@@ -87,6 +87,8 @@ type SyncStatus struct {
 	ObjectsBefore int32 `json:"objectsBefore,omitempty"`
 	// heldDeletions is present while deletions wait for approval.
 	HeldDeletions *HeldDeletions `json:"heldDeletions,omitempty"`
+	// deferredPrunes lists the objects whose prune waits until no workload uses them.
+	DeferredPrunes []DeferredPrune `json:"deferredPrunes,omitempty"`
 
 	// operation is the running operation, or the last one.
 	Operation *OperationStatus `json:"operation,omitempty"`
@@ -193,7 +195,7 @@ const (
 	HoldMassDeletion HoldReason = "MassDeletion"
 	// HoldEmpty is an automated prune of every object without allowEmpty.
 	HoldEmpty HoldReason = "Empty"
-	// HoldData is a volume, or a Namespace or CRD whose contents would go with it.
+	// HoldData is a volume, an object that owns one, or a Namespace or CRD whose contents would go with it.
 	HoldData HoldReason = "Data"
 	// HoldUnproven is an object that carries the owner mark but that this Sync did not apply.
 	HoldUnproven HoldReason = "Unproven"
@@ -237,6 +239,10 @@ type HeldDeletions struct {
 	SpentApproval string `json:"spentApproval,omitempty"`
 	// brokenRenders names, as namespace/name, the Applications and ApplicationSets to which held objects may have moved.
 	BrokenRenders []string `json:"brokenRenders,omitempty"`
+	// dependents maps a held object to the first volumes, custom objects and others' workloads that would be deleted with it.
+	Dependents map[string][]string `json:"dependents,omitempty"`
+	// recreations lists the held objects that the running operation must delete in order to create them again.
+	Recreations []ObjectReference `json:"recreations,omitempty"`
 }
 
 // OperationKind says why an operation runs.

@@ -165,36 +165,3 @@ func patchJSON(patch string) (string, error) {
 	encoded, err := yaml.YAMLToJSONStrict(manifest.Text([]byte(patch)))
 	return string(encoded), about("--patch", err)
 }
-
-func (a *apps) delete() *cobra.Command {
-	var (
-		cascade, yes, await bool
-		propagation         string
-	)
-	command := a.several("delete", "Delete Applications, and by default their objects", func(ctx context.Context, chosen []appRef) error {
-		fate := "with all that is deployed"
-		if !cascade {
-			fate = "and leave what is deployed running"
-		}
-		if err := a.confirm(ctx, yes, "Delete %s %s?", strings.Join(names(chosen, appRef.String), ", "), fate); err != nil {
-			return err
-		}
-		var deleted []watched
-		err := forEach(chosen, appRef.String, func(app appRef) error {
-			before, err := app.get(ctx)
-			if err != nil {
-				return err
-			}
-			query := app.query("cascade", strconv.FormatBool(cascade), "propagationPolicy", propagation, "reason", a.reason)
-			if err = a.send(ctx, app.api, remove(app.path(), query), "application %s is being deleted", app); err == nil && await {
-				deleted = append(deleted, watched{app, before, (&goal{deleted: true}).judge})
-			}
-			return err
-		})
-		return errors.Join(err, a.await(ctx, deleted))
-	})
-	command.Flags().BoolVar(&cascade, "cascade", true, "Delete the objects too")
-	command.Flags().StringVarP(&propagation, "propagation-policy", "p", "", "foreground, the default, or background")
-	command.Flags().BoolVar(&await, "wait", false, "Wait until the Applications are gone")
-	return yesFlag(withTimeout(a.reasoned(command)), &yes)
-}

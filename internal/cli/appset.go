@@ -3,8 +3,8 @@ package cli
 import (
 	"cmp"
 	"context"
+	"errors"
 	"net/url"
-	"strings"
 
 	"github.com/spf13/cobra"
 	"k8s.io/utils/ptr"
@@ -139,16 +139,23 @@ func (s *sets) list() *cobra.Command {
 }
 
 func (s *sets) delete() *cobra.Command {
-	var yes bool
+	var flags cascadeFlags
 	command := s.apiVerb("delete SET...", "Delete sets, and the Applications that they made", func(ctx context.Context, api *apiclient.Client, args []string) error {
-		if err := s.confirm(ctx, yes, "Delete %s and the Applications generated?", strings.Join(args, ", ")); err != nil {
-			return err
+		all := make([]*cascade, len(args))
+		for i, name := range args {
+			all[i] = &cascade{api: api, name: name}
+			all[i].path, all[i].query = s.locate(name)
 		}
-		return forEach(args, itself, func(name string) error {
-			return s.send(ctx, api, remove(s.locate(name)), "applicationset %s is being deleted", name)
-		})
+		confirmed, failed := s.showCascades(ctx, all, flags)
+		return errors.Join(failed, forEach(confirmed, (*cascade).String, func(c *cascade) error {
+			err := s.deleteCascade(ctx, c, flags.yes, nil)
+			if err == nil {
+				s.Out.Printf("applicationset %s is being deleted\n", c)
+			}
+			return err
+		}))
 	})
-	return s.completeFrom(yesFlag(command, &yes), namesAt(setsPath))
+	return s.completeFrom(flags.bind(command), namesAt(setsPath))
 }
 
 func (s *sets) confirmDeletion() *cobra.Command {

@@ -39,7 +39,9 @@ func Find(file string, data []byte, limits Limits) ([]Object, error) {
 		}
 		return nil, err
 	}
-	if !slices.ContainsFunc(documents, func(document Document) bool { return meantAsManifest(document.Value) || lacksOnlyItsType(document.Value) }) {
+	if !slices.ContainsFunc(documents, func(document Document) bool {
+		return meantAsManifest(document.Value) || lacksOnlyItsType(document.Value)
+	}) {
 		return nil, nil
 	}
 	return objectsIn(file, documents)

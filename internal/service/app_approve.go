@@ -1,10 +1,12 @@
 package service
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"encoding/hex"
 	"fmt"
+	"strings"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -29,7 +31,7 @@ type HeldDeletions struct {
 type HeldDeletion struct {
 	v1alpha1.ObjectReference
 	Reason v1alpha1.HoldReason `json:"reason"`
-	// Message is Reason in words.
+	// Message is Reason in words, and names what would be deleted with the object.
 	Message string `json:"message"`
 }
 
@@ -39,10 +41,21 @@ func heldBy(sync *v1alpha1.Sync) *HeldDeletions {
 		return held
 	}
 	objects, digest := inventory.Decode(sync.Status.Inventory), sha256.New()
+	add := func(key inventory.Key, reason v1alpha1.HoldReason, message string) {
+		entry := cmp.Or(objects[key], &inventory.Entry{})
+		names := sync.Status.HeldDeletions.Dependents[key.String()]
+		if len(names) > 0 {
+			message += ": " + strings.Join(names, ", ")
+		}
+		held.Items = append(held.Items, HeldDeletion{key.Reference(entry.Version), reason, message})
+		_, _ = fmt.Fprintf(digest, "%q %q %q %q\n", sync.Status.Inventory.Server, []string{key.Group, key.Kind, key.Namespace, key.Name}, entry.UID, names)
+	}
+	for _, reference := range sync.Status.HeldDeletions.Recreations {
+		add(inventory.KeyOf(reference), v1alpha1.HoldData, "it must be recreated, and "+plan.HoldMessage(v1alpha1.HoldData))
+	}
 	for _, key := range objects.Keys() {
-		if entry := objects[key]; entry.Hold != "" {
-			held.Items = append(held.Items, HeldDeletion{key.Reference(entry.Version), entry.Hold, plan.HoldMessage(entry.Hold)})
-			_, _ = fmt.Fprintf(digest, "%q %q %q\n", sync.Status.Inventory.Server, []string{key.Group, key.Kind, key.Namespace, key.Name}, entry.UID)
+		if reason := objects[key].Hold; reason != "" {
+			add(key, reason, plan.HoldMessage(reason))
 		}
 	}
 	held.Digest = hex.EncodeToString(digest.Sum(nil)[:12])

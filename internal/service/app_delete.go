@@ -20,6 +20,8 @@ type DeleteRequest struct {
 	Cascade *bool `json:"cascade,omitempty"`
 	// PropagationPolicy is "foreground", the default, or "background".
 	PropagationPolicy string `json:"propagationPolicy,omitempty"`
+	// Digest is that of the Cascade that the person saw, and approves the loss of the data in it. Without it, that loss is held.
+	Digest string `json:"digest,omitempty"`
 	Why
 }
 
@@ -42,6 +44,15 @@ func (r DeleteRequest) finalizer() (string, error) {
 // DeleteApplication starts the deletion of an Application.
 func (s *Service) DeleteApplication(ctx context.Context, request DeleteRequest) error {
 	finalizer, invalid := request.finalizer()
+	if request.Digest != "" && finalizer != "" {
+		app, err := s.application(ctx, request.AppRef, rbac.Delete)
+		if err == nil {
+			err = s.approveCascade(ctx, withCascade(app), request.Digest, request.Why)
+		}
+		if err != nil {
+			return err
+		}
+	}
 	choose := func(app *v1alpha1.Application) error {
 		// A finalizer cannot be added once the deletion has begun.
 		if invalid != nil || app.DeletionTimestamp != nil && finalizer != "" {

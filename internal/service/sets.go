@@ -292,23 +292,3 @@ func (s *Service) generate(ctx context.Context, set *v1alpha1.ApplicationSet) (*
 	}
 	return generated, nil
 }
-
-// DeleteSetRequest names a set.
-type DeleteSetRequest struct {
-	SetRef
-	Why
-}
-
-// DeleteSet deletes a set, and with it its Applications.
-func (s *Service) DeleteSet(ctx context.Context, request DeleteSetRequest) error {
-	return retry.RetryOnConflict(conflictBackoff, func() error {
-		set, err := s.set(ctx, request.SetRef, rbac.Delete)
-		if err != nil {
-			return err
-		}
-		if err := s.permitProjects(ctx, set); err != nil {
-			return err
-		}
-		return s.discard(ctx, set, "the ApplicationSet", request.Why)
-	})
-}

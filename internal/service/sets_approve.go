@@ -27,7 +27,7 @@ func heldBySet(set *v1alpha1.ApplicationSet) (held *HeldDeletions, names []strin
 	for _, name := range names {
 		reason := set.Status.HeldDeletions.Applications[name]
 		app := v1alpha1.ObjectReference{Group: v1alpha1.GroupVersion.Group, Kind: applicationType.Kind, Namespace: set.Namespace, Name: name}
-		held.Items = append(held.Items, HeldDeletion{app, reason, appset.Explain(reason)})
+		held.Items = append(held.Items, HeldDeletion{ObjectReference: app, Reason: reason, Message: appset.Explain(reason)})
 	}
 	held.Digest = fmt.Sprintf("%.12x", sha256.Sum256(fmt.Appendf(nil, "%q %q", set.UID, names)))
 	return held, names
@@ -88,4 +88,34 @@ func (s *Service) ApproveSetDeletions(ctx context.Context, request ApproveSetReq
 		return nil
 	})
 	return approved, err
+}
+
+// DeleteSetRequest names a set.
+type DeleteSetRequest struct {
+	SetRef
+	// Digest is that of the Cascade that the person saw, and approves the loss of the data in it. Without it, that loss is held.
+	Digest string `json:"digest,omitempty"`
+	Why
+}
+
+// DeleteSet deletes a set, and with it its Applications.
+func (s *Service) DeleteSet(ctx context.Context, request DeleteSetRequest) error {
+	approved := request.Digest == ""
+	return retry.RetryOnConflict(conflictBackoff, func() error {
+		set, err := s.set(ctx, request.SetRef, rbac.Delete)
+		if err != nil {
+			return err
+		}
+		if err := s.permitProjects(ctx, set); err != nil {
+			return err
+		}
+		// Once only: listing can take longer than the set's status holds still.
+		if !approved {
+			if err := s.approveCascade(ctx, set, request.Digest, request.Why); err != nil {
+				return err
+			}
+			approved = true
+		}
+		return s.discard(ctx, set, "the ApplicationSet", request.Why)
+	})
 }

@@ -8,7 +8,6 @@ import (
 	"github.com/hawser-cd/hawser/internal/appset"
 	"github.com/hawser-cd/hawser/internal/auth/rbac"
 	"github.com/hawser-cd/hawser/internal/service"
-	"github.com/hawser-cd/hawser/internal/sync/inventory"
 )
 
 var errDenied = service.Errorf(service.PermissionDenied, "permission denied")
@@ -145,31 +144,20 @@ func (u *ui) approve(r *http.Request) (outcome, error) {
 	return outcome{pathOf(r), "Approved."}, err
 }
 
-// deployed returns every object that the Application has applied.
-func (v *appView) deployed() doomed {
-	if v.links.Sync == nil {
-		return nil
-	}
-	var objects doomed
-	all := inventory.Decode(v.links.Sync.Status.Inventory)
-	for _, key := range all.Keys() {
-		if entry := all[key]; entry.UID != "" {
-			objects = append(objects, key.Reference(entry.Version))
-		}
-	}
-	return objects
-}
-
 func (u *ui) askDelete(r *http.Request) (*page, error) {
 	app, err := u.permitted(r, rbac.Delete)
+	if err != nil {
+		return nil, err
+	}
+	cascade, err := u.service.ApplicationCascade(r.Context(), refOf(r))
 	if err != nil {
 		return nil, err
 	}
 	q := &struct {
 		question
 		Name, Set string
-		Objects   doomed
-	}{newQuestion(r, "Delete "+app.Name+"?", "Delete", app.Path), app.App.Name, appset.SetNamedBy(app.App), app.deployed()}
+		Cascade   *service.Cascade
+	}{newQuestion(r, "Delete "+app.Name+"?", "Delete", app.Path), app.App.Name, appset.SetNamedBy(app.App), cascade}
 	q.Danger, q.Subject = true, app.subject()
 	return asking("ask-delete", q), nil
 }
@@ -179,17 +167,17 @@ func (u *ui) delete(r *http.Request) (outcome, error) {
 	if err != nil {
 		return outcome{}, err
 	}
-	cascade := r.PostFormValue("cascade")
+	cascade, digest := r.PostFormValue("cascade"), r.PostFormValue("digest")
 	switch {
 	case !slices.Contains([]string{"delete", "keep"}, cascade):
 		err = service.Errorf(service.InvalidArgument, "choose whether its objects are deleted or kept")
 	case field(r.PostForm, "confirm") != app.App.Name:
 		err = service.Errorf(service.InvalidArgument, "type the name %s to confirm", app.App.Name)
-	case cascade == "delete":
-		err = app.deployed().wasShown(r)
+	case cascade == "delete" && digest == "":
+		err = service.Errorf(service.InvalidArgument, "the form does not say which list was shown; open it again")
 	}
 	if err = cmp.Or(err, app.subject().wasShown(r)); err == nil {
-		err = u.service.DeleteApplication(r.Context(), service.DeleteRequest{AppRef: refOf(r), Cascade: new(cascade == "delete"), Why: why(r)})
+		err = u.service.DeleteApplication(r.Context(), service.DeleteRequest{AppRef: refOf(r), Cascade: new(cascade == "delete"), Digest: digest, Why: why(r)})
 	}
 	return outcome{"/applications", "Deleting " + app.Name + "."}, err
 }

@@ -77,6 +77,7 @@ var guardedRoutes = map[string]guarded{
 	"POST /applications/{name}/suspend":     {writers, "APP", "", "{suspend: false}"},
 	"GET /applications/{name}/syncwindows":  {readers, "APP", "", ""},
 	"GET /applications/{name}/chain":        {readers, "APP", "", ""},
+	"GET /applications/{name}/cascade":      {readers, "APP", "", ""},
 	"GET /applications/{name}/deletions":    {readers, "APP", "", ""},
 	"POST /applications/{name}/deletions":   {writers, "APP", "", "{digest: any}"},
 
@@ -104,6 +105,7 @@ var guardedRoutes = map[string]guarded{
 	"GET /applicationsets/{name}":               {readers, "SET", "", ""},
 	"DELETE /applicationsets/{name}":            {writers, "SET", "", ""},
 	"GET /applicationsets/{name}/resource-tree": {readers, "SET", "", ""},
+	"GET /applicationsets/{name}/cascade":       {readers, "SET", "", ""},
 	"GET /applicationsets/{name}/deletions":     {readers, "SET", "", ""},
 	"POST /applicationsets/{name}/deletions":    {writers, "SET", "", "{digest: any}"},
 	"GET /applicationsets/{name}/events":        {readers, "SET", "", ""},

@@ -98,11 +98,13 @@ var _ = Describe("The deletion guard", func() {
 	})
 
 	It("covers a Sync with no Application that a controller deleted", func() {
-		app := newApp(files{"store.yaml": volumeClaim("store")})
-		app.Await(HaveSync(v1alpha1.Synced))
-		app.Link("Sync").Patch(`{metadata: {annotations: {hawser.dev/deleted-by: parent}}, spec: {deletionPolicy: Background}}`)
-		app.Link("Sync").Delete()
-		Eventually(app.Link("Sync").Field("status", "heldDeletions", "count")).Should(BeEquivalentTo(1))
+		ten, _ := numbered("c", 10)
+		app := planApp(newRepo(ten))
+		_, _, sync := handWrittenChain(harness.Namespace, v1alpha1.DefaultProject, app)
+		Eventually(sync.Field("status", "sync")).Should(BeEquivalentTo(v1alpha1.Synced))
+		sync.Patch(`{metadata: {annotations: {hawser.dev/deleted-by: parent}}, spec: {deletionPolicy: Background}}`)
+		sync.Delete()
+		Eventually(sync.Field("status", "heldDeletions", "count")).Should(BeEquivalentTo(10))
 		Expect(deletions()).To(BeEmpty())
 	})
 

@@ -1445,6 +1445,53 @@ spec:
                 x-kubernetes-list-map-keys:
                 - type
                 x-kubernetes-list-type: map
+              deferredPrunes:
+                description: deferredPrunes lists the objects whose prune waits until
+                  no workload uses them.
+                items:
+                  description: DeferredPrune is a ConfigMap, Secret or ServiceAccount
+                    that is pruned once no workload uses it.
+                  properties:
+                    group:
+                      type: string
+                    kind:
+                      type: string
+                    name:
+                      type: string
+                    namespace:
+                      type: string
+                    requested:
+                      description: requested is true if a manual sync asked for the
+                        prune, which then needs no automation.
+                      type: boolean
+                    version:
+                      type: string
+                    workloads:
+                      description: workloads are the objects of this Sync that used
+                        it and have not finished their rollouts.
+                      items:
+                        description: ObjectReference names an object in the destination.
+                        properties:
+                          group:
+                            type: string
+                          kind:
+                            type: string
+                          name:
+                            type: string
+                          namespace:
+                            type: string
+                          version:
+                            type: string
+                        required:
+                        - kind
+                        - name
+                        type: object
+                      type: array
+                  required:
+                  - kind
+                  - name
+                  type: object
+                type: array
               deployedDigest:
                 description: deployedDigest is the manifestDigest that was last deployed
                   in full.
@@ -1474,6 +1521,36 @@ spec:
                   count:
                     format: int32
                     type: integer
+                  dependents:
+                    additionalProperties:
+                      items:
+                        type: string
+                      type: array
+                    description: dependents maps a held object to the first volumes,
+                      custom objects and others' workloads that would be deleted with
+                      it.
+                    type: object
+                  recreations:
+                    description: recreations lists the held objects that the running
+                      operation must delete in order to create them again.
+                    items:
+                      description: ObjectReference names an object in the destination.
+                      properties:
+                        group:
+                          type: string
+                        kind:
+                          type: string
+                        name:
+                          type: string
+                        namespace:
+                          type: string
+                        version:
+                          type: string
+                      required:
+                      - kind
+                      - name
+                      type: object
+                    type: array
                   since:
                     description: since is when the list last grew. An approval must
                       not be older.

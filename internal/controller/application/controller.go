@@ -64,7 +64,7 @@ func (r *Reconciler) Reconcile(ctx context.Context, request ctrl.Request) (ctrl.
 		return ctrl.Result{}, err
 	}
 	s := &scope{Reconciler: r, app: app, saved: app.DeepCopy()}
-	steps := []func(context.Context) error{s.readLinks, s.mark, s.ensureSources, s.ensureRender, s.ensureSync}
+	steps := []func(context.Context) error{s.readLinks, s.mark, s.recordDeletionPolicy, s.ensureSources, s.ensureRender, s.ensureSync}
 	if app.DeletionTimestamp != nil {
 		steps = []func(context.Context) error{s.readLinks, s.deleteLinks}
 	}

@@ -1,6 +1,7 @@
 package application
 
 import (
+	"cmp"
 	"context"
 	"slices"
 
@@ -20,6 +21,27 @@ var errSyncRemains error = fault.Wait(v1alpha1.ReasonDeleting, "being deleted")
 // isOurFinalizer also takes those that Argo CD left on an Application that was moved over.
 func isOurFinalizer(finalizer string) bool {
 	return finalizer == v1alpha1.Finalizer || argocd.Cascades(finalizer) || argocd.AwaitsHooks(finalizer)
+}
+
+// recordDeletionPolicy keeps the Sync's policy equal to the Application's finalizers, since the deletion
+// of their namespace may reach the Sync first. A Sync that was deleted without this Application, by hand
+// or in an abandoned cascade, orphans its objects, and the next Sync adopts them.
+func (s *scope) recordDeletionPolicy(ctx context.Context) error {
+	sync, policy := s.links.sync, chain.DeletionPolicy(s.app)
+	if sync == nil {
+		return nil
+	}
+	if sync.DeletionTimestamp != nil {
+		swept, err := chain.NamespaceGoing(ctx, s.live, sync.Namespace)
+		if err != nil {
+			return err
+		}
+		policy = chain.PolicyOfDeletedSync(sync, s.app, swept)
+	}
+	if policy == cmp.Or(sync.Spec.DeletionPolicy, v1alpha1.DeletionOrphan) {
+		return nil
+	}
+	return client.IgnoreNotFound(s.update(ctx, sync, func() { sync.Spec.DeletionPolicy = policy }))
 }
 
 // deleteLinks records cascade or orphan on the Sync, deletes it, waits, and then deletes the Render.

@@ -121,7 +121,7 @@ func (s *scope) ensureSync(ctx context.Context) error {
 	sync := s.links.sync
 	if sync == nil {
 		sync = &v1alpha1.Sync{ObjectMeta: generatedMeta(s.app.Namespace, s.app.Name)}
-		sync.Finalizers = []string{v1alpha1.Finalizer}
+		sync.Finalizers, sync.Spec.DeletionPolicy = []string{v1alpha1.Finalizer}, chain.DeletionPolicy(s.app)
 		s.Shard.Mark(sync)
 	}
 	if sync.DeletionTimestamp != nil {

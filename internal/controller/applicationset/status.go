@@ -13,6 +13,7 @@ import (
 
 	"github.com/hawser-cd/hawser/api/v1alpha1"
 	"github.com/hawser-cd/hawser/internal/appset"
+	"github.com/hawser-cd/hawser/internal/chain"
 	"github.com/hawser-cd/hawser/internal/fault"
 	"github.com/hawser-cd/hawser/internal/status"
 )
@@ -203,7 +204,23 @@ func (s *scope) reportRollout() {
 }
 
 func (s *scope) reportHolds() {
-	status.Flag(s.set, v1alpha1.ConditionDeletionHeld, v1alpha1.ReasonDeletionHeld, heldMessage(s.set))
+	reason, message := v1alpha1.ReasonDeletionHeld, heldMessage(s.set)
+	if message == "" {
+		reason, message = v1alpha1.ReasonChildDeletionHeld, s.heldMembers()
+	}
+	status.Flag(s.set, v1alpha1.ConditionDeletionHeld, reason, message)
+}
+
+// heldMembers says which Applications of a deleted set wait for approval, if any do.
+func (s *scope) heldMembers() string {
+	if s.set.DeletionTimestamp == nil || s.plan == nil {
+		return ""
+	}
+	members := make([]status.Object, len(s.plan.Members))
+	for i, app := range s.plan.Members {
+		members[i] = app
+	}
+	return chain.HeldChildren(members)
 }
 
 func heldMessage(set *v1alpha1.ApplicationSet) string {
@@ -233,6 +250,9 @@ func (s *scope) deletionOutcome() error {
 	}
 	if len(going) == 0 && s.plan.Held != nil {
 		return fault.Stall(v1alpha1.ReasonDeletionHeld, "%s", heldMessage(s.set))
+	}
+	if held := s.heldMembers(); held != "" {
+		return fault.Stall(v1alpha1.ReasonDeletionHeld, "%s", held)
 	}
 	return fault.Wait(v1alpha1.ReasonDeleting, "waiting for these Applications to go, and their own status says why they stay: %s", status.List(going, listed, ", "))
 }

@@ -83,6 +83,7 @@ func (r *Reconciler) SetupWithManager(mgr ctrl.Manager) error {
 		Watches(&v1alpha1.Render{}, wakeWaiters).
 		Watches(&v1alpha1.Sync{}, wakeWaiters).
 		Watches(&v1alpha1.Application{}, wakeWaiters).
+		Watches(&v1alpha1.ApplicationSet{}, wakeWaiters).
 		Watches(&corev1.ConfigMap{}, handler.EnqueueRequestsFromMapFunc(r.syncsOfSettings)).
 		Watches(&corev1.Secret{}, handler.EnqueueRequestsFromMapFunc(r.syncsOfCluster)).
 		Complete(r.Shard.Guard(r, r.follow))

@@ -5,14 +5,19 @@ import (
 	"context"
 	"fmt"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/dynamic"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/hawser-cd/hawser/api/v1alpha1"
 	"github.com/hawser-cd/hawser/internal/chain"
 	"github.com/hawser-cd/hawser/internal/fault"
+	"github.com/hawser-cd/hawser/internal/status"
 	"github.com/hawser-cd/hawser/internal/sync/apply"
 	"github.com/hawser-cd/hawser/internal/sync/inventory"
+	"github.com/hawser-cd/hawser/internal/sync/plan"
 )
 
 // finalize is the reconcile of a Sync that is being deleted. released says that it may go.
@@ -24,8 +29,12 @@ func (p *pass) finalize(ctx context.Context) (released bool, err error) {
 	if err != nil {
 		return false, err
 	}
-	policy := p.sync.Spec.DeletionPolicy
-	cascade := policy != "" && policy != v1alpha1.DeletionOrphan
+	cascade := false
+	if !uninstalling {
+		if cascade, err = p.readDeletion(ctx); err != nil {
+			return false, err
+		}
+	}
 	if err := p.connect(ctx); err != nil {
 		// An unregistered cluster is out of Hawser's hands, which is all that orphaning asks.
 		return uninstalling || !cascade && fault.Of(err).Reason == v1alpha1.ReasonUnknownCluster, p.orForget(err)
@@ -35,14 +44,53 @@ func (p *pass) finalize(ctx context.Context) (released bool, err error) {
 		p.status.Operation = nil
 		return true, p.unpinAll(ctx)
 	}
-	if cascade {
-		swept, err := chain.NamespaceGoing(ctx, p.Live, p.key.Namespace)
-		if err != nil {
-			return false, err
-		}
-		p.unattended = swept || p.sync.Annotations[v1alpha1.DeletedByAnnotation] != ""
-	}
 	return p.vacate(ctx, cascade)
+}
+
+// readDeletion finds out whether the deletion cascades, and on whose authority. It reads from the API
+// server, since a cascade that was just abandoned must delete nothing more.
+func (p *pass) readDeletion(ctx context.Context) (cascade bool, err error) {
+	swept, err := chain.NamespaceGoing(ctx, p.Live, p.key.Namespace)
+	if err != nil {
+		return false, err
+	}
+	app, err := chain.Find[v1alpha1.Application](ctx, p.Live, p.key)
+	if err != nil {
+		return false, err
+	}
+	policy := chain.PolicyOfDeletedSync(p.sync, app, swept)
+	if policy == v1alpha1.DeletionOrphan {
+		return false, nil
+	}
+	p.guard.propagation = metav1.DeletionPropagation(policy)
+	p.guard.approval, err = p.approvalInForce(ctx)
+	p.guard.unattended = p.guard.approval == nil && (swept || p.sync.Annotations[v1alpha1.DeletedByAnnotation] != "")
+	return true, err
+}
+
+// approvalInForce returns what a person confirmed beforehand, if this cascade is part of the deletion that they confirmed.
+func (p *pass) approvalInForce(ctx context.Context) (*plan.CascadeApproval, error) {
+	approval := plan.ParseCascadeApproval(p.sync.Annotations[v1alpha1.CascadeApprovalAnnotation])
+	if approval == nil {
+		return nil, nil
+	}
+	root, err := findDeployer(ctx, p.Live, approval.Root.Kind, types.NamespacedName{Namespace: approval.Root.Namespace, Name: approval.Root.Name})
+	if root == nil || !approval.InForce(root) {
+		return nil, err
+	}
+	return approval, nil
+}
+
+// findDeployer returns an Application, an ApplicationSet or a Sync, or nil if there is none.
+func findDeployer(ctx context.Context, reader client.Reader, kind string, name types.NamespacedName) (status.Object, error) {
+	object := chain.NewDeployer(kind)
+	if object == nil {
+		return nil, nil
+	}
+	if err := reader.Get(ctx, name, object); err != nil {
+		return nil, client.IgnoreNotFound(err)
+	}
+	return object, nil
 }
 
 // vacate deletes the objects or not, and takes the marks off those that remain.
@@ -83,10 +131,13 @@ func (p *pass) cascade(ctx context.Context) (done bool, err error) {
 		}, p.deleteHookRecipe(), nil)
 		operation.Destination = v1alpha1.ApplicationDestination{Server: p.cluster.Server, Namespace: p.namespace()}
 		// What was shown for a prune is not what this deletion will take.
-		p.status.HeldDeletions = nil
+		p.status.HeldDeletions, p.status.DeferredPrunes = nil, nil
 		for _, entry := range p.inventory {
 			entry.Hold = ""
 		}
+	}
+	if err := p.findHeldChildren(ctx); err != nil {
+		return false, err
 	}
 	if err := p.continueOperation(ctx); err != nil {
 		return false, err

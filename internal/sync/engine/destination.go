@@ -17,6 +17,7 @@ import (
 	"github.com/hawser-cd/hawser/internal/health"
 	"github.com/hawser-cd/hawser/internal/project"
 	"github.com/hawser-cd/hawser/internal/status"
+	"github.com/hawser-cd/hawser/internal/sync/dependents"
 	"github.com/hawser-cd/hawser/internal/sync/inventory"
 )
 
@@ -100,6 +101,7 @@ func (p *pass) connect(ctx context.Context) (err error) {
 		return err
 	}
 	p.owner = inventory.Owner{Installation: p.config.installation, Sync: p.key}
+	p.guard.finder = dependents.NewFinder(dependents.ClusterReader{Cluster: p.cluster}, p.owner)
 	p.client, p.memory = p.cluster.Dynamic, p.memoryOf(p.sync, p.cluster)
 	return nil
 }
@@ -178,7 +180,7 @@ func (p *pass) leave(ctx context.Context) error {
 			return p.orForget(err)
 		}
 		// The choice may have come from Git, so the guard applies.
-		if p.unattended = true; choice == leaveDelete {
+		if p.guard.unattended = true; choice == leaveDelete {
 			if err := p.mayDeleteOld(ctx); err != nil {
 				p.again(readinessInterval)
 				return err

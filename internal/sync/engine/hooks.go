@@ -241,7 +241,9 @@ func (p *pass) deleteHook(ctx context.Context, run v1alpha1.HookRun, due func(v1
 	if options, _ := option.Read(s.live.Annotations, option.Options{}); !due(run, options.DeletePolicy) {
 		return nil
 	}
-	if obstacle, err := p.obstacle(ctx, s, true); err != nil || obstacle != "" {
+	// The hook may have created claims since this pass listed them.
+	p.guard.finder.Forget()
+	if obstacle, atStake, err := p.obstacle(ctx, s, true, ""); err != nil || obstacle != "" || len(atStake) > 0 {
 		return err
 	}
 	if err := p.checkpoint(ctx); err != nil {

@@ -3,18 +3,13 @@ package engine
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 
-	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/hawser-cd/hawser/api/v1alpha1"
-	"github.com/hawser-cd/hawser/internal/cluster"
-	"github.com/hawser-cd/hawser/internal/sync/apply"
+	"github.com/hawser-cd/hawser/internal/sync/dependents"
 	"github.com/hawser-cd/hawser/internal/sync/inventory"
 	"github.com/hawser-cd/hawser/internal/sync/live"
 	"github.com/hawser-cd/hawser/internal/sync/option"
@@ -26,6 +21,8 @@ type leftover struct {
 	*slot
 	facts   plan.Leftover
 	verdict plan.Verdict
+	// dependents would be deleted with it.
+	dependents []dependents.Dependent
 }
 
 // due reports whether the object is to be deleted, or is being.
@@ -55,7 +52,10 @@ func (p *pass) findLeftovers(ctx context.Context, c *comparison) error {
 		}
 	}
 	p.countBeforeLoss(c)
-	return p.judge(ctx, c)
+	if err := p.judge(ctx, c); err != nil {
+		return err
+	}
+	return p.deferUsed(ctx, c)
 }
 
 // disown drops the entry of an object that is gone or is another's, unless an operation on other
@@ -112,7 +112,9 @@ func (p *pass) recoverMarked(ctx context.Context) error {
 func (p *pass) leftoverFacts(c *comparison, s *slot) plan.Leftover {
 	entry := p.inventory[s.key]
 	facts := plan.Leftover{Key: s.key, Marked: p.owns(s), Proven: !entry.Recovered && entry.Is(s.live.UID), Shown: entry.Hold}
-	facts.Unasked = !c.prune || c.only != nil && !c.only(s.key)
+	deferred := deferral(p.status, s.key)
+	facts.Deferred = deferred != nil
+	facts.Unasked = !c.prune && (c.cascade || deferred == nil || !deferred.Requested) || c.only != nil && !c.only(s.key)
 	var err error
 	if facts.Options, err = option.Read(s.live.Annotations, c.options); err != nil {
 		facts.Spared = fmt.Sprintf("its live %s", err)
@@ -172,10 +174,9 @@ func (p *pass) judge(ctx context.Context, c *comparison) error {
 		c.unsettled = cmp.Or(p.awaitSource(c), c.unsettled)
 		circumstances.RenderBroke = len(broken) > 0 && !c.cascade
 		asked := slices.DeleteFunc(slices.Clone(standing), func(l *leftover) bool { return !l.facts.InQuestion() })
-		err = each(asked, func(l *leftover) (err error) {
+		err = each(asked, func(l *leftover) error {
 			l.facts = p.leftoverFacts(c, l.slot) // claims may have come in since the first look
-			l.facts.HoldsData, err = p.holdsData(ctx, l.slot)
-			return err
+			return p.findData(ctx, c, l)
 		})
 		if err != nil {
 			return err
@@ -192,7 +193,7 @@ func (p *pass) circumstances(c *comparison) plan.Circumstances {
 	circumstances := plan.Circumstances{
 		Guard:    p.policy.PruneGuard(),
 		Cascade:  c.cascade,
-		ByPerson: c.cascade && !p.unattended,
+		ByPerson: c.cascade && !p.guard.unattended,
 		Deployed: p.deployedCount(),
 		Emptied:  c.automated && c.prune && len(c.objects) == 0 && !p.automation().allowEmpty,
 		Approved: plan.Approved(p.sync.Annotations[v1alpha1.DeletionApprovedAnnotation], p.status.HeldDeletions),
@@ -211,68 +212,4 @@ func (p *pass) deployedCount() int {
 		}
 	}
 	return count
-}
-
-// showHeld records which deletions wait for approval. When the list grows, earlier approvals lapse.
-func (p *pass) showHeld(c *comparison, broken []string) {
-	grew, count := false, int32(0)
-	for _, l := range c.leftovers {
-		entry := p.inventory[l.key]
-		if !l.verdict.Released {
-			grew = grew || entry.Hold == "" && l.verdict.Hold != ""
-			entry.Hold = l.verdict.Hold
-		}
-		if entry.Hold != "" {
-			count++
-		}
-	}
-	if count == 0 {
-		p.status.HeldDeletions = nil
-		return
-	}
-	if grew || p.status.HeldDeletions == nil {
-		p.status.HeldDeletions = &v1alpha1.HeldDeletions{Since: p.now(), SpentApproval: p.sync.Annotations[v1alpha1.DeletionApprovedAnnotation]}
-	}
-	p.status.HeldDeletions.Count, p.status.HeldDeletions.BrokenRenders = count, broken
-}
-
-var volumeClaims = corev1.SchemeGroupVersion.WithResource("persistentvolumeclaims")
-
-// holdsData reports whether an object is a volume, or would take volumes or custom objects along.
-func (p *pass) holdsData(ctx context.Context, s *slot) (bool, error) {
-	switch s.key.GroupKind() {
-	case schema.GroupKind{Kind: "PersistentVolumeClaim"}, schema.GroupKind{Kind: "PersistentVolume"}:
-		return true, nil
-	case inventory.NamespaceKind:
-		return p.anyExist(ctx, s, volumeClaims, s.key.Name)
-	case inventory.CRDKind:
-		if err := p.read(ctx, s); err != nil || s.whole == nil {
-			return false, cmp.Or(err, apply.ErrStale)
-		}
-		group, _, _ := unstructured.NestedString(s.whole.Object, "spec", "group")
-		kind, _, _ := unstructured.NestedString(s.whole.Object, "spec", "names", "kind")
-		mapping, err := p.cluster.MappingInAnyVersion(ctx, schema.GroupVersionKind{Group: group, Version: "v1", Kind: kind})
-		if err != nil {
-			// A CRD that serves no version may still store objects.
-			return true, ignoreNotServed(err)
-		}
-		return p.anyExist(ctx, s, mapping.Resource, "")
-	default:
-		return false, nil
-	}
-}
-
-func (p *pass) anyExist(ctx context.Context, holder *slot, resource schema.GroupVersionResource, namespace string) (bool, error) {
-	list, err := p.cluster.Metadata.Resource(resource).Namespace(namespace).List(ctx, metav1.ListOptions{Limit: 1})
-	if err != nil {
-		return false, fmt.Errorf("looking for %s that would go with %s: %w", resource.Resource, holder.key, err)
-	}
-	return len(list.Items) > 0, nil
-}
-
-func ignoreNotServed(err error) error {
-	if errors.Is(err, cluster.ErrNotServed) {
-		return nil
-	}
-	return err
 }

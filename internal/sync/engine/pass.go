@@ -45,8 +45,8 @@ type pass struct {
 	cluster   *cluster.Cluster
 	noCluster error
 	leaving   bool
-	// unattended says that no person started the deletion.
-	unattended bool
+
+	guard guardState
 
 	inventory inventory.Inventory
 	// unrecorded says that the inventory holds an object which the saved status does not.

@@ -8,6 +8,7 @@ import (
 	"sync"
 	"time"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -33,6 +34,8 @@ type Subject struct {
 	Render *v1alpha1.Render
 	// Deletion, if set, previews the Sync's deletion by a parent or a set.
 	Deletion v1alpha1.DeletionPolicy
+	// ByPerson says that a person starts the deletion instead. The Outcome then has only Cascade.
+	ByPerson bool
 	// Secrets are values to mask beside those of the manifests.
 	Secrets []string
 }
@@ -40,6 +43,7 @@ type Subject struct {
 // Outcome is the preview of one Subject: a comparison, or why there is none.
 type Outcome struct {
 	Comparison *diff.Comparison
+	Cascade    []CascadeObject
 	Err        error
 }
 
@@ -85,7 +89,7 @@ func Preview(ctx context.Context, dependencies Dependencies, subjects []Subject)
 		if s.Err != nil && s.c != nil {
 			s.Err = s.c.secrets().Error(s.Err)
 		}
-		outcomes[i] = Outcome{s.Comparison, e.Redactor.Error(s.Err)}
+		outcomes[i] = Outcome{s.Comparison, s.Cascade, e.Redactor.Error(s.Err)}
 	}
 	return outcomes
 }
@@ -113,8 +117,9 @@ func (s *staged) enter(ctx context.Context) error {
 	}
 	g := goal{recipe: s.Recipe, namespace: s.sync.Spec.Destination.Namespace, dryRun: true, isCurrent: true, automated: true, prune: s.automation().prune}
 	if s.Deletion != "" {
-		s.Set, s.unattended = &manifest.Set{}, true
+		s.Set, s.guard.unattended = &manifest.Set{}, !s.ByPerson
 		g.recipe, g.automated, g.cascade, g.prune = &v1alpha1.Recipe{}, false, true, s.Deletion != v1alpha1.DeletionOrphan
+		s.guard.propagation = metav1.DeletePropagationBackground
 		s.claims.drop(s.key)
 	}
 	if err := s.admit(); err != nil {
@@ -156,6 +161,10 @@ func (s *staged) look(ctx context.Context) error {
 	}
 	if err := s.survey(ctx, s.c); err != nil {
 		return err
+	}
+	if s.ByPerson {
+		s.Cascade = cascadeObjects(s.c)
+		return nil
 	}
 	err := each(s.c.objects, func(w *wanted) error {
 		if w.live != nil || !w.served() {

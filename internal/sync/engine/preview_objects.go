@@ -110,8 +110,10 @@ func (s *staged) actionOn(ctx context.Context, w *wanted, namespaceComes bool) (
 	case w.live.Terminating:
 		return diff.Create, "it is being deleted, and is created once it is gone"
 	case w.diff.Recreate:
-		if _, err := s.mustRecreate(ctx, w); err != nil {
+		if _, atStake, err := s.mustRecreate(ctx, w); err != nil {
 			return diff.Refuse, err.Error()
+		} else if len(atStake) > 0 {
+			return diff.Hold, "it must be recreated, and " + plan.HoldMessage(v1alpha1.HoldData)
 		}
 		return diff.Recreate, changedFields(w.diff.Changed) + " cannot change in place"
 	case !s.owns(w.slot):

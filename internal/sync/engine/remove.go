@@ -20,6 +20,9 @@ func (r *run) remove(ctx context.Context, step plan.Step) error {
 	if len(step.Remove) > 0 && r.c.unsettled != nil {
 		return r.c.unsettled
 	}
+	if err := r.awaitRecreations(step); err != nil {
+		return err
+	}
 	held := false
 	for _, tier := range step.Remove {
 		var due []*leftover
@@ -34,9 +37,13 @@ func (r *run) remove(ctx context.Context, step plan.Step) error {
 		}
 	}
 	if held {
-		return fault.Wait(v1alpha1.ReasonDeletionHeld, "waiting in %s for the approval of held deletions", stepName(step.Position))
+		return awaitApproval(step)
 	}
 	return nil
+}
+
+func awaitApproval(step plan.Step) error {
+	return fault.Wait(v1alpha1.ReasonDeletionHeld, "waiting in %s for the approval of held deletions", stepName(step.Position))
 }
 
 func (r *run) prune(ctx context.Context, l *leftover) error {
@@ -44,16 +51,13 @@ func (r *run) prune(ctx context.Context, l *leftover) error {
 	if r.spared(l.live) != "" {
 		return apply.ErrStale
 	}
-	propagation := l.facts.Options.Propagation
-	if r.c.cascade && !r.leaving {
-		propagation = metav1.DeletionPropagation(r.sync.Spec.DeletionPolicy)
-	}
+	propagation := r.guard.propagationFor(l)
 	// The garbage collector would take a set's Applications all at once, past its guard. Its finalizer waits for them anyway.
 	if r.isSet(l.key) && propagation != metav1.DeletePropagationOrphan {
 		propagation = metav1.DeletePropagationBackground
 	}
 	// A child must know that no person deleted it, so that its own cascade is guarded.
-	if key := r.actingAs(l.key); (r.isChild(key) || r.isSet(key)) && (!r.c.cascade || r.unattended) {
+	if key := r.actingAs(l.key); (r.isChild(key) || r.isSet(key)) && (!r.c.cascade || r.guard.unattended) {
 		err := r.amend(ctx, l.slot, func(whole *unstructured.Unstructured) (*unstructured.Unstructured, error) {
 			return apply.Annotate(ctx, l.client, whole, v1alpha1.DeletedByAnnotation, r.key.String())
 		})

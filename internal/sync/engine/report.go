@@ -3,9 +3,6 @@ package engine
 import (
 	"cmp"
 	"fmt"
-	"maps"
-	"slices"
-	"strings"
 	"time"
 
 	"github.com/hawser-cd/hawser/api/v1alpha1"
@@ -15,9 +12,6 @@ import (
 	"github.com/hawser-cd/hawser/internal/status"
 	"github.com/hawser-cd/hawser/internal/sync/plan"
 )
-
-// heldListed is how many held deletions the condition names. The inventory has them all.
-const heldListed = 30
 
 // report derives the whole status from what the pass knows, and returns the outcome that Ready shows.
 func (p *pass) report(failure error) error {
@@ -218,7 +212,7 @@ func (p *pass) reportErrors(failure error) {
 }
 
 func (p *pass) reportWarnings(fights []string) {
-	status.Flag(p.sync, v1alpha1.ConditionDeletionHeld, v1alpha1.ReasonDeletionHeld, p.heldMessage())
+	status.Flag(p.sync, v1alpha1.ConditionDeletionHeld, p.heldReason(), p.heldMessage())
 	status.Flag(p.sync, v1alpha1.ConditionRolledBack, v1alpha1.ReasonRolledBack, p.rollbackMessage())
 	status.Flag(p.sync, v1alpha1.ConditionFieldConflict, v1alpha1.ReasonFieldConflict, fightMessage(fights))
 	if !p.admitted {
@@ -238,36 +232,6 @@ func (p *pass) holds(reason v1alpha1.HoldReason) bool {
 		}
 	}
 	return false
-}
-
-func (p *pass) heldMessage() string {
-	held := p.status.HeldDeletions
-	if held == nil {
-		return ""
-	}
-	byReason := map[v1alpha1.HoldReason][]string{}
-	for _, key := range p.inventory.Keys() {
-		if reason := p.inventory[key].Hold; reason != "" {
-			byReason[reason] = append(byReason[reason], key.String())
-		}
-	}
-	var parts []string
-	for _, reason := range slices.Sorted(maps.Keys(byReason)) {
-		why := plan.HoldMessage(reason)
-		if reason == v1alpha1.HoldBrokenRender {
-			why += ": " + status.List(held.BrokenRenders, listed, ", ")
-		}
-		parts = append(parts, fmt.Sprintf("%s (%s)", status.List(byReason[reason], heldListed, ", "), why))
-	}
-	if len(parts) == 0 {
-		return ""
-	}
-	message := fmt.Sprintf("%s held: %s. To approve, set the annotation %s to the present time, not before %s",
-		counted(int(held.Count), "deletion"), strings.Join(parts, "; "), v1alpha1.DeletionApprovedAnnotation, held.Since.UTC().Format(time.RFC3339))
-	if given := p.sync.Annotations[v1alpha1.DeletionApprovedAnnotation]; given != "" && !plan.Approved(given, held) {
-		message += fmt.Sprintf("; its value %q is older than this list, or no RFC 3339 time", given)
-	}
-	return message
 }
 
 func (p *pass) rollbackMessage() string {

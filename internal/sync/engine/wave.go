@@ -169,7 +169,7 @@ func (r *run) write(ctx context.Context, w *wanted) error {
 		r.startedHook(w.slot) // by a request whose answer was lost
 		return nil
 	}
-	if err := r.makeRoom(ctx, w); err != nil {
+	if held, err := r.makeRoom(ctx, w); held || err != nil {
 		return err
 	}
 	if err := r.confirmUnchanged(ctx, w); err != nil {

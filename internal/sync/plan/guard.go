@@ -26,8 +26,12 @@ type Leftover struct {
 	Options option.Object
 	// Spared, if set, says why the object must stay whatever anyone approves.
 	Spared string
-	// HoldsData says that volumes or custom objects would go with it.
+	// HoldsData says that it is a volume, or that volumes, custom objects or others' workloads would go with it.
 	HoldsData bool
+	// Grown says that some of those were not listed for approval.
+	Grown bool
+	// Deferred says that its prune passed the guard earlier, and then waited for a workload that used it.
+	Deferred bool
 	// Shown is the hold under which the object was listed for approval, if it was.
 	Shown v1alpha1.HoldReason
 	// Unasked says that no prune covers the object now, so that only an approval may delete it.
@@ -74,19 +78,23 @@ func Judge(leftovers []Leftover, circumstances Circumstances) []Verdict {
 	spreadToNamespaces(leftovers, verdicts)
 
 	losses := 0
-	for _, verdict := range verdicts {
-		if verdict.Keep == "" {
+	for i, verdict := range verdicts {
+		// Each commit during a stuck rollout can defer more prunes, and they must not add up to a mass deletion.
+		if leftovers[i].Deferred {
+			circumstances.Deployed--
+		} else if verdict.Keep == "" {
 			losses++
 		}
 	}
 	for i := range leftovers {
-		if verdicts[i].Keep != "" {
-			continue
-		}
-		if circumstances.Approved && leftovers[i].Shown != "" {
+		switch leftover := &leftovers[i]; {
+		case verdicts[i].Keep != "":
+		case circumstances.Approved && leftover.Shown != "" && !leftover.Grown:
 			verdicts[i].Released = true
-		} else {
-			verdicts[i].Hold = circumstances.hold(&leftovers[i], losses)
+		case leftover.Deferred:
+			verdicts[i].Hold = circumstances.hold(leftover, 0)
+		default:
+			verdicts[i].Hold = circumstances.hold(leftover, losses)
 		}
 	}
 	spreadToNamespaces(leftovers, verdicts)
@@ -123,6 +131,8 @@ func (c Circumstances) hold(leftover *Leftover, losses int) v1alpha1.HoldReason 
 		return leftover.Shown
 	case options.Prune == option.Confirm, c.Cascade && options.Delete == option.Confirm:
 		return v1alpha1.HoldConfirm
+	case c.ByPerson && c.Guard.Mode != v1alpha1.PruneUnguarded && leftover.HoldsData:
+		return v1alpha1.HoldData
 	case c.ByPerson:
 		return ""
 	case c.Guard.Mode == v1alpha1.PruneConfirm:

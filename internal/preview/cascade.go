@@ -1,0 +1,215 @@
+package preview
+
+import (
+	"cmp"
+	"context"
+	"slices"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/hawser-cd/hawser/api/v1alpha1"
+	"github.com/hawser-cd/hawser/internal/appset"
+	"github.com/hawser-cd/hawser/internal/argocd"
+	"github.com/hawser-cd/hawser/internal/chain"
+	"github.com/hawser-cd/hawser/internal/stack"
+	"github.com/hawser-cd/hawser/internal/sync/engine"
+	"github.com/hawser-cd/hawser/internal/sync/inventory"
+	"github.com/hawser-cd/hawser/internal/sync/plan"
+)
+
+// CascadeMember is an Application, ApplicationSet or Sync that a deletion reaches.
+type CascadeMember struct {
+	Object client.Object
+	// Sync is the one that deletes or orphans the objects. It is nil for a set, and for an Application that has deployed nothing.
+	Sync *v1alpha1.Sync
+	// Policy is empty for a set.
+	Policy v1alpha1.DeletionPolicy
+	// Objects are those of the Sync if it cascades, or the Applications of a set.
+	Objects []engine.CascadeObject
+	// Generated holds the Applications of a set, by name.
+	Generated map[string]*v1alpha1.Application
+	// Err says why the live objects could not be judged. Objects is then the whole inventory, without UIDs.
+	Err error
+}
+
+// Cascade returns a root that a person is about to delete, followed by all its descendants that would be deleted too.
+// An Application must have the finalizers that it will be deleted with. Cascade writes nothing and needs no repository.
+func Cascade(ctx context.Context, s *stack.Stack, root client.Object) ([]*CascadeMember, error) {
+	w := &cascadeWalk{Stack: s}
+	if err := w.add(ctx, root); err != nil {
+		return nil, err
+	}
+	for next := 0; next < len(w.members); {
+		level := w.members[next:]
+		next = len(w.members)
+		// Upper levels are judged again, since a Namespace is kept only for the Syncs that stay.
+		w.judge(ctx)
+		for _, member := range level {
+			if err := w.addChildren(ctx, member); err != nil {
+				return nil, err
+			}
+		}
+	}
+	return w.members, nil
+}
+
+type cascadeWalk struct {
+	*stack.Stack
+	members []*CascadeMember
+}
+
+func (w *cascadeWalk) add(ctx context.Context, object client.Object) error {
+	if slices.ContainsFunc(w.members, func(known *CascadeMember) bool { return known.Object.GetUID() == object.GetUID() }) {
+		return nil
+	}
+	member := &CascadeMember{Object: object}
+	switch object := object.(type) {
+	case *v1alpha1.Application:
+		sync, err := chain.Find[v1alpha1.Sync](ctx, w.Live, client.ObjectKeyFromObject(object))
+		if err != nil {
+			return err
+		}
+		if member.Policy = chain.DeletionPolicy(object); sync != nil && chain.IsGenerated(sync) {
+			member.Sync = sync
+		}
+	case *v1alpha1.Sync:
+		member.Sync, member.Policy = object, cmp.Or(object.Spec.DeletionPolicy, v1alpha1.DeletionOrphan)
+	}
+	if member.Sync != nil && member.Sync.Status.Inventory == nil {
+		member.Sync = nil
+	}
+	w.members = append(w.members, member)
+	return nil
+}
+
+func (w *cascadeWalk) judge(ctx context.Context) {
+	var judged []*CascadeMember
+	var subjects []engine.Subject
+	for _, member := range w.members {
+		if member.Sync != nil {
+			sync := member.Sync.DeepCopy()
+			sync.DeletionTimestamp, sync.Status.HeldDeletions = &metav1.Time{}, nil
+			judged, subjects = append(judged, member), append(subjects, engine.Subject{Sync: sync, Deletion: member.Policy, ByPerson: true})
+		}
+	}
+	for i, outcome := range engine.Preview(ctx, dependenciesOf(w.Stack), subjects) {
+		member := judged[i]
+		if member.Policy == v1alpha1.DeletionOrphan {
+			continue
+		}
+		if member.Objects, member.Err = outcome.Cascade, outcome.Err; member.Err != nil {
+			member.Objects = storedObjects(member.Sync)
+		}
+	}
+}
+
+func storedObjects(sync *v1alpha1.Sync) []engine.CascadeObject {
+	var objects []engine.CascadeObject
+	stored := inventory.Decode(sync.Status.Inventory)
+	for _, key := range stored.Keys() {
+		objects = append(objects, engine.CascadeObject{ObjectReference: key.Reference(stored[key].Version)})
+	}
+	return objects
+}
+
+func (w *cascadeWalk) addChildren(ctx context.Context, member *CascadeMember) error {
+	if set, isSet := member.Object.(*v1alpha1.ApplicationSet); isSet {
+		return w.addGenerated(ctx, member, set)
+	}
+	if member.Sync == nil || member.Sync.Status.Inventory.Server != v1alpha1.InClusterServer {
+		return nil
+	}
+	for _, object := range member.Objects {
+		if object.Verdict.Keep != "" {
+			continue
+		}
+		child, err := w.childFor(ctx, inventory.KeyOf(object.ObjectReference))
+		if child != nil {
+			err = w.add(ctx, child)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// childFor returns the Application, set or Sync that goes when an object is deleted, or nil.
+func (w *cascadeWalk) childFor(ctx context.Context, key inventory.Key) (client.Object, error) {
+	child := chain.NewDeployer(key.Kind)
+	if child == nil {
+		return nil, nil
+	}
+	name := client.ObjectKey{Namespace: key.Namespace, Name: key.Name}
+	if argocd.IsKind(key.GroupKind()) {
+		var err error
+		if name, err = w.mirrorOf(ctx, key); name.Name == "" {
+			return nil, err
+		}
+	} else if key.Group != v1alpha1.GroupVersion.Group {
+		return nil, nil
+	}
+	if err := w.Live.Get(ctx, name, child); err != nil {
+		return nil, client.IgnoreNotFound(err)
+	}
+	return child, nil
+}
+
+// mirrorOf names the object that the mirror made from one of Argo CD's, if it made one.
+func (w *cascadeWalk) mirrorOf(ctx context.Context, original inventory.Key) (client.ObjectKey, error) {
+	candidates := &metav1.PartialObjectMetadataList{}
+	candidates.SetGroupVersionKind(v1alpha1.GroupVersion.WithKind(original.Kind + "List"))
+	err := w.Live.List(ctx, candidates, client.MatchingFields{metav1.ObjectNameField: original.Name})
+	for i := range candidates.Items {
+		if candidate := &candidates.Items[i]; candidate.Annotations[argocd.MirrorOfAnnotation] == original.Namespace+"/"+original.Name {
+			return client.ObjectKeyFromObject(candidate), nil
+		}
+	}
+	return client.ObjectKey{}, err
+}
+
+// addGenerated asks the set's own planner which Applications it would delete.
+func (w *cascadeWalk) addGenerated(ctx context.Context, member *CascadeMember, set *v1alpha1.ApplicationSet) error {
+	// With no order of deletion, one plan holds them all.
+	set = set.DeepCopy()
+	set.Spec.Strategy = nil
+	facts, err := appset.Gather(ctx, set, w.Projects, w.Clusters)
+	if err != nil {
+		return err
+	}
+	planned, _ := appset.Dissolve(facts, appset.Farewell{ByPerson: set.Annotations[v1alpha1.DeletedByAnnotation] == ""})
+	member.Generated = map[string]*v1alpha1.Application{}
+	for _, app := range planned.Members {
+		member.Generated[app.Name] = app
+		going, verdict := fateInSet(&planned, app)
+		member.Objects = append(member.Objects, engine.CascadeObject{
+			ObjectReference: v1alpha1.ObjectReference{Group: v1alpha1.GroupVersion.Group, Kind: argocd.Application, Namespace: app.Namespace, Name: app.Name},
+			UID:             app.UID, Verdict: verdict,
+		})
+		if verdict.Keep == "" {
+			if err := w.add(ctx, going); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// fateInSet also returns the Application as it would be when it is deleted.
+func fateInSet(planned *appset.Plan, app *v1alpha1.Application) (*v1alpha1.Application, plan.Verdict) {
+	if i := slices.IndexFunc(planned.Delete, func(change appset.Change) bool { return change.Before == app }); i >= 0 {
+		return planned.Delete[i].After, plan.Verdict{}
+	}
+	i := slices.IndexFunc(planned.Stale, func(stale appset.Stale) bool { return stale.Name == app.Name })
+	switch {
+	case app.DeletionTimestamp != nil:
+		return app, plan.Verdict{}
+	case i < 0:
+		return app, plan.Verdict{Keep: "the set does not own it"}
+	case planned.Stale[i].Hold != "":
+		return app, plan.Verdict{Hold: planned.Stale[i].Hold}
+	default:
+		return app, plan.Verdict{Keep: planned.Stale[i].Why}
+	}
+}

@@ -1,0 +1,257 @@
+// Package dependents finds the data that Kubernetes would delete together with an object: by owner
+// reference, or as the contents of a Namespace or a CRD. It only reads.
+package dependents
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
+
+	appsv1 "k8s.io/api/apps/v1"
+	batchv1 "k8s.io/api/batch/v1"
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/kubernetes/scheme"
+	"k8s.io/utils/ptr"
+
+	"github.com/hawser-cd/hawser/api/v1alpha1"
+	"github.com/hawser-cd/hawser/internal/cluster"
+	"github.com/hawser-cd/hawser/internal/sync/inventory"
+)
+
+// listedCustomObjects is how many objects of a CRD are named.
+const listedCustomObjects = 10
+
+var (
+	claimKind       = corev1.SchemeGroupVersion.WithKind("PersistentVolumeClaim")
+	volumeKind      = corev1.SchemeGroupVersion.WithKind("PersistentVolume")
+	statefulSetKind = appsv1.SchemeGroupVersion.WithKind("StatefulSet")
+	workloadKinds   = []schema.GroupVersionKind{
+		appsv1.SchemeGroupVersion.WithKind("Deployment"), statefulSetKind, appsv1.SchemeGroupVersion.WithKind("DaemonSet"),
+		appsv1.SchemeGroupVersion.WithKind("ReplicaSet"), batchv1.SchemeGroupVersion.WithKind("CronJob"), batchv1.SchemeGroupVersion.WithKind("Job"),
+		corev1.SchemeGroupVersion.WithKind("ReplicationController"), corev1.SchemeGroupVersion.WithKind("Pod"),
+	}
+)
+
+// Dependent is something of value that would be deleted together with another object.
+type Dependent struct {
+	// Name is as in "PersistentVolumeClaim shop/data". If the objects cannot be listed, it describes them and UID is empty.
+	Name string    `json:"name"`
+	UID  types.UID `json:"uid,omitempty"`
+}
+
+// Names returns the name of each dependent.
+func Names(dependents []Dependent) []string {
+	names := make([]string, len(dependents))
+	for i, dependent := range dependents {
+		names[i] = dependent.Name
+	}
+	return names
+}
+
+// IsVolume reports whether an object is a PersistentVolume or a claim.
+func IsVolume(key inventory.Key) bool {
+	return key.GroupKind() == claimKind.GroupKind() || key.GroupKind() == volumeKind.GroupKind()
+}
+
+// Finder answers for any number of objects from one list per kind and namespace. It keeps those lists, so use it briefly.
+type Finder struct {
+	// owner is the Sync whose own workloads do not count as the contents of a Namespace.
+	owner inventory.Owner
+
+	mu    sync.Mutex
+	graph graph
+	// owned maps a namespace to the objects that each UID in it owns, directly or not.
+	owned map[string]map[types.UID][]*node
+}
+
+// NewFinder returns a Finder for the objects of one Sync.
+func NewFinder(reader Reader, owner inventory.Owner) *Finder {
+	return &Finder{owner: owner, graph: graph{reader: reader, listings: map[scope]listing{}}, owned: map[string]map[types.UID][]*node{}}
+}
+
+// Forget drops the lists, so that the next answer is current.
+func (f *Finder) Forget() {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	clear(f.graph.listings)
+	clear(f.owned)
+}
+
+// Of returns, sorted by name, the volumes, custom objects and others' workloads that the deletion of an object would delete too.
+func (f *Finder) Of(ctx context.Context, key inventory.Key, uid types.UID, propagation metav1.DeletionPropagation) ([]Dependent, error) {
+	if IsVolume(key) {
+		return nil, nil
+	}
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	found, err := f.contents(ctx, key)
+	if err == nil && propagation != metav1.DeletePropagationOrphan {
+		var owned []Dependent
+		owned, err = f.ownedBy(ctx, key, uid)
+		found = append(found, owned...)
+	}
+	switch {
+	case apierrors.IsForbidden(err) && mayHoldData(key):
+		found = append(found, Dependent{Name: "objects that Hawser is not permitted to list"})
+	case err != nil && !apierrors.IsForbidden(err):
+		return nil, fmt.Errorf("looking for data that would be deleted with %s: %w", key, err)
+	}
+	slices.SortFunc(found, func(a, b Dependent) int { return cmp.Compare(a.Name, b.Name) })
+	return slices.Compact(found), nil
+}
+
+// mayHoldData is the judgement for credentials that cannot list claims. Of the built-in kinds, only these take data along by design.
+func mayHoldData(key inventory.Key) bool {
+	return key.GroupKind() == inventory.NamespaceKind || key.GroupKind() == statefulSetKind.GroupKind() || !scheme.Scheme.IsGroupRegistered(key.Group)
+}
+
+// contents returns what a Namespace or a CRD holds.
+func (f *Finder) contents(ctx context.Context, key inventory.Key) ([]Dependent, error) {
+	switch key.GroupKind() {
+	case inventory.NamespaceKind:
+		return f.inNamespace(ctx, key.Name)
+	case inventory.CRDKind:
+		return f.definedBy(ctx, key)
+	default:
+		return nil, nil
+	}
+}
+
+func (f *Finder) inNamespace(ctx context.Context, namespace string) ([]Dependent, error) {
+	lineages, err := f.graph.lineages(ctx, append([]schema.GroupVersionKind{claimKind}, workloadKinds...), namespace)
+	var found []Dependent
+	for _, lineage := range lineages {
+		if object := lineage.nodes[0]; IsVolume(object.key) {
+			found = append(found, object.dependent())
+		} else if !slices.ContainsFunc(lineage.nodes, f.isOurs) {
+			// A person knows a workload by its outermost owner, such as the Deployment of a Pod.
+			inside := slices.DeleteFunc(lineage.nodes, func(owner *node) bool { return owner.Namespace == "" })
+			found = append(found, inside[len(inside)-1].dependent())
+		}
+	}
+	return found, err
+}
+
+func (f *Finder) isOurs(object *node) bool {
+	return object.Namespace != "" && inventory.OwnerOf(object.key, object.Annotations[v1alpha1.OwnerAnnotation]) == f.owner
+}
+
+func (f *Finder) definedBy(ctx context.Context, key inventory.Key) ([]Dependent, error) {
+	definition, err := f.graph.reader.Get(ctx, key)
+	if err != nil {
+		return nil, ignoreNotFound(err)
+	}
+	kind := schema.GroupVersionKind{Version: "v1"}
+	kind.Group, _, _ = unstructured.NestedString(definition.Object, "spec", "group")
+	kind.Kind, _, _ = unstructured.NestedString(definition.Object, "spec", "names", "kind")
+	objects, err := f.graph.reader.List(ctx, kind, "", listedCustomObjects+1)
+	if errors.Is(err, cluster.ErrNotServed) {
+		return []Dependent{{Name: "any " + kind.Kind + " that is stored but not served"}}, nil
+	}
+	found := make([]Dependent, len(objects))
+	for i := range objects {
+		found[i] = Dependent{Name: keyOf(kind, &objects[i]).String(), UID: objects[i].UID}
+	}
+	if len(found) > listedCustomObjects {
+		found = append(found[:listedCustomObjects], Dependent{Name: "every other " + kind.Kind})
+	}
+	return found, err
+}
+
+// ownedBy returns what the garbage collector would delete.
+func (f *Finder) ownedBy(ctx context.Context, key inventory.Key, uid types.UID) ([]Dependent, error) {
+	byOwner, err := f.byOwner(ctx, key.Namespace)
+	if err != nil {
+		return nil, err
+	}
+	var found []Dependent
+	for _, object := range byOwner[uid] {
+		if IsVolume(object.key) {
+			found = append(found, object.dependent())
+		}
+		contents, err := f.contents(ctx, object.key)
+		if err != nil {
+			return nil, err
+		}
+		found = append(found, contents...)
+	}
+	if len(found) == 0 && key.GroupKind() == statefulSetKind.GroupKind() {
+		return f.claimsOfStatefulSet(ctx, key)
+	}
+	return found, nil
+}
+
+func (f *Finder) byOwner(ctx context.Context, namespace string) (map[types.UID][]*node, error) {
+	if known := f.owned[namespace]; known != nil {
+		return known, nil
+	}
+	kinds := []schema.GroupVersionKind{claimKind}
+	if namespace == "" {
+		// Only a cluster-scoped object can own these.
+		kinds = append(kinds, volumeKind, inventory.NamespaceKind.WithVersion("v1"), inventory.CRDKind.WithVersion("v1"))
+	}
+	lineages, err := f.graph.lineages(ctx, kinds, namespace)
+	if err != nil {
+		return nil, err
+	}
+	byOwner := map[types.UID][]*node{}
+	for _, lineage := range lineages {
+		for _, owner := range lineage.nodes[1:] {
+			byOwner[owner.UID] = append(byOwner[owner.UID], lineage.nodes[0])
+		}
+	}
+	f.owned[namespace] = byOwner
+	return byOwner, nil
+}
+
+// claimsOfStatefulSet goes by the retention policy, since the StatefulSet controller sets the owner references only later.
+func (f *Finder) claimsOfStatefulSet(ctx context.Context, key inventory.Key) ([]Dependent, error) {
+	object, err := f.graph.reader.Get(ctx, key)
+	if err != nil {
+		return nil, ignoreNotFound(err)
+	}
+	var set appsv1.StatefulSet
+	if err := runtime.DefaultUnstructuredConverter.FromUnstructured(object.Object, &set); err != nil {
+		return nil, err
+	}
+	policy := set.Spec.PersistentVolumeClaimRetentionPolicy
+	if policy == nil || policy.WhenDeleted != appsv1.DeletePersistentVolumeClaimRetentionPolicyType {
+		return nil, nil
+	}
+	claims, err := f.graph.list(ctx, scope{claimKind, key.Namespace})
+	var found []Dependent
+	for _, template := range set.Spec.VolumeClaimTemplates {
+		for _, claim := range claims {
+			if ordinal, matches := strings.CutPrefix(claim.Name, template.Name+"-"+set.Name+"-"); matches && strings.Trim(ordinal, "0123456789") == "" {
+				found = append(found, claim.dependent())
+			}
+		}
+	}
+	if len(found) == 0 && len(set.Spec.VolumeClaimTemplates) > 0 && ptr.Deref(set.Spec.Replicas, 1) > 0 {
+		found = []Dependent{{Name: "the claims of its volumeClaimTemplates"}}
+	}
+	return found, err
+}
+
+// isEphemeralClaim recognises a generic ephemeral volume, which is lost with each Pod anyway.
+func isEphemeralClaim(object *node) bool {
+	owner := metav1.GetControllerOfNoCopy(object)
+	return IsVolume(object.key) && owner != nil && owner.APIVersion == "v1" && owner.Kind == "Pod" && strings.HasPrefix(object.Name, owner.Name+"-")
+}
+
+func ignoreNotFound(err error) error {
+	if apierrors.IsNotFound(err) {
+		return nil
+	}
+	return err
+}

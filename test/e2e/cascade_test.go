@@ -1,0 +1,122 @@
+package e2e
+
+import (
+	"fmt"
+	"net/http"
+
+	. "github.com/onsi/ginkgo/v2"
+	. "github.com/onsi/gomega"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/hawser-cd/hawser/api/v1alpha1"
+	"github.com/hawser-cd/hawser/test/harness"
+)
+
+// familyWithVolume deploys a parent, its set, and the set's Application db, which has the claim data.
+func familyWithVolume() (*testApp, *testSet) {
+	GinkgoHelper()
+	set := planSet(files{"db/all.yaml": documents(volumeClaim("data"), configMap("db", "1"))})
+	parent := deployApp(files{"set.yaml": set.Manifest(listOf("db"))}, cascading)
+	set.Settle("db")
+	return parent, set
+}
+
+var _ = Describe("A cascade that reaches a volume", func() {
+	It("is held after kubectl delete, and each ancestor names the Application to approve", func() {
+		parent, set := familyWithVolume()
+		db := set.App("db")
+		parent.Link("Application").Delete(client.PropagationPolicy(metav1.DeletePropagationForeground))
+		db.Await(HaveCondition(v1alpha1.ConditionDeletionHeld, "PersistentVolumeClaim"))
+		advice := "hawser app confirm-deletion " + harness.Namespace + "/" + db.Name
+		set.Await(HaveSetCondition(v1alpha1.ConditionDeletionHeld, metav1.ConditionTrue, advice))
+		parent.Await(HaveCondition(v1alpha1.ConditionDeletionHeld, advice))
+		db.Object("PersistentVolumeClaim", "data").UID()
+
+		db.approveDeletions()
+		Eventually(parent.Get).Should(BeNil())
+		Expect(db.Object("PersistentVolumeClaim", "data").Exists()).To(BeFalse())
+	})
+
+	It("is listed by the CLI down to the grandchildren, and needs no second approval", func() {
+		parent, set := familyWithVolume()
+		sh := newShell().WithToken(asAdmin().Token)
+		listed := And(ContainSubstring(set.App("db").Name), MatchRegexp(`PersistentVolumeClaim +%s +data `, set.Name))
+		Expect(sh.Run("app delete --dry-run", parent.Name)).To(listed)
+		Expect(sh.Run("appset delete --dry-run", set.Name)).To(listed)
+		parent.Link("Application").UID()
+		set.UID()
+
+		Expect(sh.Run("app delete --yes --wait", parent.Name)).To(listed)
+		Expect(set.App("db").Object("PersistentVolumeClaim", "data").Exists()).To(BeFalse())
+	})
+
+	It("is approved through the API only as it was listed, and only where the caller may delete", func() {
+		parent, set := familyWithVolume()
+		db, admin := set.App("db"), asAdmin()
+		digestFor := func(c caller) string {
+			return fetch[struct{ Digest string }](c, parent.route("GET", "/cascade"), "").Digest
+		}
+		stale := digestFor(admin)
+		db.Deploy(files{"db/more.yaml": volumeClaim("more")})
+		Expect(admin.Call(parent.route("DELETE", "?digest="+stale), "")).To(BeRefused(http.StatusConflict, "digest: "))
+		parent.Link("Application").UID()
+
+		user := asAccount("role:readonly", "applications, delete, default/"+parent.Name)
+		user.Do(parent.route("DELETE", "?digest="+digestFor(user)), "")
+		db.Await(HaveCondition(v1alpha1.ConditionDeletionHeld, "2 deletions"))
+		Eventually(db.Value("db")).Should(BeNil())
+
+		admin.Do(parent.route("DELETE", "?digest="+digestFor(admin)), "")
+		Eventually(parent.Get).Should(BeNil())
+	})
+
+	It("deletes nothing more once it is abandoned, and the Application applied again adopts the rest", func() {
+		app := deployApp(files{"all.yaml": documents(volumeClaim("data", "sync-options=Delete=confirm"), configMap("base", "1", "sync-wave=-1"))}, cascading)
+		claim := app.Object("PersistentVolumeClaim", "data")
+		uid := claim.UID()
+		app.Link("Application").Delete()
+		app.Await(HaveCondition(v1alpha1.ConditionDeletionHeld))
+		restartManager(func() {
+			app.Link("Application").Patch("metadata: {finalizers: null}")
+			app.Create(cascading)
+		})
+		app.Await(BeSettled())
+		Expect(claim.UID()).To(Equal(uid))
+		Expect(deletions()).To(BeEmpty())
+	})
+})
+
+var _ = Describe("The deletion policy of an Application", func() {
+	It("is on its Sync, and does not apply when only the Sync is deleted", func() {
+		app := deployApp(files{"a.yaml": configMap("a", "1")}, cascading)
+		sync := app.Link("Sync")
+		Expect(sync.Field("spec", "deletionPolicy")()).To(BeEquivalentTo(v1alpha1.DeletionForeground))
+		first := sync.UID()
+		sync.Delete()
+		Eventually(sync.Field("metadata", "uid")).Should(And(Not(BeNil()), Not(BeEquivalentTo(first))))
+		app.Await(BeSettled())
+		Expect(deletions()).To(BeEmpty())
+	})
+
+	It("holds when its namespace is deleted, even if the finalizer has just changed and the links go first", func() {
+		project := newProject(`{sourceRepos: ["*"], sourceNamespaces: ["*"], destinations: [{server: "*", namespace: "*"}]}`)
+		home, place := create("", namespace(unique("team"))), planApp(newRepo(foldersOf("added", "removed")))
+		link := func(kind, name string) object { return objectOf(kind, home.key.Name, name) }
+		for name, finalizer := range map[string]string{"added": "", "removed": v1alpha1.ResourcesFinalizer} {
+			apply(home.key.Name, fmt.Sprintf(`{apiVersion: hawser.dev/v1alpha1, kind: Application, metadata: {name: %[1]s, finalizers: [%[2]s]},
+spec: {project: %[3]s, source: {repoURL: %[4]q, path: %[1]s}, destination: {name: in-cluster, namespace: %[5]s}, syncPolicy: {automated: {}}}}`,
+				name, finalizer, project, place.Repo.URL(), place.Namespace))
+			Eventually(link("Application", name).Field("status", "sync", "status")).Should(BeEquivalentTo(v1alpha1.Synced))
+		}
+		restartManager(func() {
+			link("Application", "added").Patch(fmt.Sprintf("metadata: {finalizers: [%s, %s]}", v1alpha1.Finalizer, v1alpha1.ResourcesFinalizer))
+			link("Application", "removed").Patch(fmt.Sprintf("metadata: {finalizers: [%s]}", v1alpha1.Finalizer))
+			home.Delete()
+			kubectl("delete", "sources.hawser.dev,renders.hawser.dev,syncs.hawser.dev", "--all", "--wait=false", "--namespace", home.key.Name)
+		})
+		Eventually(link("Application", "added").Exists).Should(BeFalse())
+		Eventually(link("Application", "removed").Exists).Should(BeFalse())
+		Expect(deletions()).To(Equal([]string{"added"}))
+	})
+})
