@@ -74,7 +74,7 @@ var _ = Describe("After etcd is restored", func() {
 		// A ServiceAccount's token would not outlast the cluster.
 		useCluster(own, must(own.StartManager(ctx, harness.ManagerOptions{Env: []string{"KUBECONFIG=" + own.Kubeconfig}})))
 		const restarted = "Restarting, because the cluster was restored"
-		app := deployApp(one("1"))
+		app, pid := deployApp(one("1")), manager.PID()
 		Expect(own.BackUpEtcd(backup)).To(Succeed())
 		advanceEtcd(own, 0, 100)
 		app.Edit(withoutSelfHeal)
@@ -98,7 +98,10 @@ var _ = Describe("After etcd is restored", func() {
 		Eventually(managerLog).Should(ContainSubstring(restarted))
 		kubectl("create", "--kustomize", harness.Root("config", "crd"))
 		kubectl("wait", "--for=condition=Established", "crd", "--all")
+		Eventually(managerLog).Should(ContainSubstring(`"msg":"Starting"`))
+		Expect(manager.Start(ctx)).To(Succeed())
 		kubectl("create", "namespace", harness.Namespace)
+		Expect(manager.PID()).To(Equal(pid))
 		Eventually(deployApp(one("3")).Value("a")).Should(Equal("3"))
 	})
 })
