@@ -1,11 +1,9 @@
 package cluster
 
 import (
-	"context"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/tools/cache"
 )
@@ -55,14 +53,7 @@ func (c *Cluster) followAPIs(changed func()) {
 }
 
 func (c *Cluster) apiInformer(resource schema.GroupVersionResource, note func()) cache.SharedIndexInformer {
-	objects := c.apiWatcher.Resource(resource)
-	source := &cache.ListWatch{
-		ListWithContextFunc: func(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
-			return objects.List(ctx, options)
-		},
-		WatchFuncWithContext: objects.Watch,
-	}
-	informer := RestoreAwareInformers(note)(source, &metav1.PartialObjectMetadata{}, 0, nil)
+	informer := NewInformer(ListWatch(c.apiWatcher.Resource(resource), ""), &metav1.PartialObjectMetadata{})
 	// These fail only on an informer that has started.
 	_ = informer.SetTransform(func(object any) (any, error) {
 		if partial, ok := object.(*metav1.PartialObjectMetadata); ok {

@@ -10,6 +10,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/util/resourceversion"
+	"k8s.io/apimachinery/pkg/watch"
 	"k8s.io/client-go/tools/cache"
 	"k8s.io/klog/v2"
 )
@@ -20,6 +21,31 @@ const reconnectInterval = time.Second
 
 // NewInformerFunc is the signature of cache.NewSharedIndexInformer.
 type NewInformerFunc = func(cache.ListerWatcher, runtime.Object, time.Duration, cache.Indexers) cache.SharedIndexInformer
+
+// Collection is a dynamic or a metadata client for one resource.
+type Collection[List runtime.Object] interface {
+	List(context.Context, metav1.ListOptions) (List, error)
+	Watch(context.Context, metav1.ListOptions) (watch.Interface, error)
+}
+
+// ListWatch lists and watches the objects of a collection that match a label selector.
+func ListWatch[List runtime.Object](objects Collection[List], selector string) *cache.ListWatch {
+	return &cache.ListWatch{
+		ListWithContextFunc: func(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
+			options.LabelSelector = selector
+			return objects.List(ctx, options)
+		},
+		WatchFuncWithContext: func(ctx context.Context, options metav1.ListOptions) (watch.Interface, error) {
+			options.LabelSelector = selector
+			return objects.Watch(ctx, options)
+		},
+	}
+}
+
+// NewInformer returns an informer that lists again after every interruption.
+func NewInformer(source cache.ListerWatcherWithContext, example runtime.Object) cache.SharedIndexInformer {
+	return cache.NewSharedIndexInformer(Relisting(source, func(context.Context) error { return nil }), example, 0, nil)
+}
 
 // RestoreAwareInformers makes informers that list again after every interruption. They call
 // restored on finding that the resourceVersion of the cluster, or of an object, has gone back.

@@ -5,7 +5,6 @@ import (
 	"maps"
 	"path"
 	"slices"
-	"strconv"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
@@ -17,11 +16,7 @@ import (
 	"github.com/hawser-cd/hawser/internal/status"
 )
 
-const (
-	installationKey = "installationID"
-	// flagsName is the ConfigMap with the flags of Argo CD's programs.
-	flagsName = "argocd-cmd-params-cm"
-)
+const installationKey = "installationID"
 
 // carriedSettings are the keys of argocd-cm that Hawser acts on, or has no need of.
 var carriedSettings = []string{
@@ -46,7 +41,7 @@ func AuditSettings(name string, data map[string]string) []string {
 	case len(keys) == 0:
 	case name == "argocd-cm":
 		notes = auditMain(keys)
-	case name == flagsName:
+	case name == argocd.FlagsName:
 		notes = []string{"these are flags of Argo CD's programs, and are not carried over: " + status.List(keys, 20, ", ")}
 	case name == "argocd-rbac-cm":
 		notes = []string{"an SSO user or group that is named like a local account or a role matches only if the policy calls it sso:NAME"}
@@ -76,20 +71,6 @@ func auditMain(keys []string) (notes []string) {
 		notes = append(notes, status.UnsupportedPrefix+strings.Join(ignored, ", "))
 	}
 	return notes
-}
-
-// stricterPolicy returns the policy that Argo CD's flags lay on a set, if that forbids what the set's own permits.
-func stricterPolicy(flags map[string]string, own string) string {
-	imposed := flags["applicationsetcontroller.policy"]
-	if mayOverride, _ := strconv.ParseBool(flags["applicationsetcontroller.enable.policy.override"]); mayOverride && own != "" {
-		return ""
-	}
-	switch {
-	case imposed == "", imposed == own, imposed == string(v1alpha1.ApplicationsSync), own == string(v1alpha1.ApplicationsCreateOnly):
-		return ""
-	default:
-		return imposed
-	}
 }
 
 // auditSecret names keys, and never a value.

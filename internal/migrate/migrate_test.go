@@ -136,25 +136,6 @@ func TestAParentThatTracksByLabel(t *testing.T) {
 	}
 }
 
-func TestThePolicyOfArgoCDsController(t *testing.T) {
-	for _, c := range []struct{ imposed, override, own, want string }{
-		{"", "", "", ""},
-		{"sync", "", "create-update", ""},
-		{"create-update", "", "", "create-update"},
-		{"create-update", "true", "", "create-update"},
-		{"create-update", "", "sync", "create-update"},
-		{"create-update", "true", "sync", ""},
-		{"create-update", "", "create-update", ""},
-		{"create-update", "", "create-only", ""},
-		{"create-only", "", "create-delete", "create-only"},
-	} {
-		flags := map[string]string{"applicationsetcontroller.policy": c.imposed, "applicationsetcontroller.enable.policy.override": c.override}
-		if got := stricterPolicy(flags, c.own); got != c.want {
-			t.Errorf("%+v: got %q", c, got)
-		}
-	}
-}
-
 func TestWhichCopiesAnUndoKeeps(t *testing.T) {
 	g, made := NewWithT(t), metav1.ObjectMeta{Name: "shop", CreationTimestamp: metav1.NewTime(time.Unix(100, 0))}
 	settings, project := &corev1.ConfigMap{ObjectMeta: made, Data: map[string]string{"url": "new"}}, &v1alpha1.AppProject{ObjectMeta: made}

@@ -9,6 +9,7 @@ import (
 
 	"github.com/hawser-cd/hawser/api/v1alpha1"
 	"github.com/hawser-cd/hawser/internal/appset"
+	"github.com/hawser-cd/hawser/internal/argocd"
 	"github.com/hawser-cd/hawser/internal/generator"
 	"github.com/hawser-cd/hawser/internal/status"
 )
@@ -26,7 +27,7 @@ func (m *Migrator) proveSet(ctx context.Context, p *Plan, o *old, f *Findings) e
 	for _, field := range appset.Unsupported(set) {
 		f.note("%s%s", status.UnsupportedPrefix, field)
 	}
-	if policy := stricterPolicy(p.shared.flags, o.text("spec", "syncPolicy", "applicationsSync")); policy != "" {
+	if policy := argocd.StricterPolicy(p.shared.flags, o.text("spec", "syncPolicy", "applicationsSync")); policy != "" {
 		f.difference("Argo CD's controller holds it to %s, and Hawser goes by the set alone; set its syncPolicy.applicationsSync to that", policy)
 	}
 	for _, skipped := range plan.Skipped {

@@ -159,7 +159,7 @@ func (s *shared) takeIn(configMaps []corev1.ConfigMap) {
 			s.marks = marksOf(original.Data)
 			// It would rename this Hawser, which would then own nothing that it has deployed.
 			delete(original.Data, installationKey)
-		case flagsName:
+		case argocd.FlagsName:
 			s.flags = original.Data
 		}
 	}

@@ -84,7 +84,7 @@ func (s *Service) informer(ctx context.Context, object client.Object, list clien
 	} else if err != nil {
 		return nil, err
 	}
-	informer := toolscache.NewSharedIndexInformer(cluster.Relisting(&toolscache.ListWatch{
+	informer := cluster.NewInformer(&toolscache.ListWatch{
 		ListWithContextFunc: func(ctx context.Context, _ metav1.ListOptions) (runtime.Object, error) {
 			found := newList()
 			return found, s.Live.List(ctx, found, client.InNamespace(namespace))
@@ -92,7 +92,7 @@ func (s *Service) informer(ctx context.Context, object client.Object, list clien
 		WatchFuncWithContext: func(ctx context.Context, options metav1.ListOptions) (watch.Interface, error) {
 			return s.Live.Watch(ctx, newList(), &client.ListOptions{Namespace: namespace, Raw: &options})
 		},
-	}, func(context.Context) error { return nil }), object, 0, nil)
+	}, object)
 	if err := informer.SetTransform(cache.TransformStripManagedFields()); err != nil {
 		return nil, err
 	}

@@ -94,6 +94,12 @@ var _ = Describe("A hand edit", func() {
 		app.Await(BeSettled())
 		Expect(specs()).To(Equal(before))
 		Expect(app.Object("ConfigMap", "a").Field("data")()).To(HaveLen(1))
+
+		By("syncing beside an edit that cannot be removed")
+		run(app, "patch configmap/a", `immutable: true`)
+		Eventually(app.resource("a")).Should(HaveField("Message", And(ContainSubstring("refuses"), ContainSubstring("/immutable"))))
+		app.Await(BeAt(app.Push(files{"b.yaml": configMap("b", "1")})), HaveSync(v1alpha1.OutOfSync), HaveCondition(v1alpha1.ConditionReady))
+		Expect(app.Value("b")()).To(Equal("1"))
 	})
 
 	It("is no drift where it is exempt, ignored or the default, and costs nothing afterwards", func() {

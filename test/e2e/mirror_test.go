@@ -152,6 +152,27 @@ var _ = Describe("The mirror", Ordered, ContinueOnFailure, func() {
 		Eventually(refusalOn(original)).Should(BeNil())
 	})
 
+	It("holds a set to the policy in Argo CD's flags, and suspends its Applications beside a running Argo CD", func() {
+		flags := create("argocd", "{apiVersion: v1, kind: ConfigMap, metadata: {name: argocd-cmd-params-cm}, data: {applicationsetcontroller.policy: create-update}}")
+		app := planApp(newRepo(files{"a/db.yaml": configMap("db", "1")}))
+		put(argoSet("argocd", app.Name, app.Repo.URL(), app.Namespace, "a"))
+		Eventually(app.Value("db")).Should(Equal("1"))
+		policy := objectOf("ApplicationSet", harness.Namespace, app.Name).Field("spec", "syncPolicy", "applicationsSync")
+		Expect(policy()).To(Equal("create-update"))
+
+		flags.Delete()
+		suspended := func() string {
+			return kubectl("get", "applications.hawser.dev", "--namespace", harness.Namespace,
+				fmt.Sprintf(`--output=jsonpath={.items[?(@.spec.destination.namespace==%q)].spec.suspend}`, app.Namespace))
+		}
+		controller := create("argocd", deployment("argocd-application-controller", "argocd:3"))
+		controller.Patch("metadata: {labels: {app.kubernetes.io/part-of: argocd, app.kubernetes.io/component: application-controller}}")
+		Eventually(suspended).Should(Equal("true"))
+		controller.Delete()
+		Eventually(suspended).Should(BeEmpty())
+		Expect(policy()).To(Equal("create-update"))
+	})
+
 	// This and the next need the garbage collector, which takes up to 30 s to learn of the CRDs, so they come late.
 	It("makes a parent's waves wait for its children, and guards the cascade of one that is pruned", func() {
 		first := planApp(newRepo(files{"web.yaml": deployment("web", "web:1"), "data.yaml": volumeClaim("data")}))

@@ -124,6 +124,9 @@ func (s *scope) copy(ctx context.Context) error {
 	if err := s.plantWitness(ctx); err != nil {
 		return err
 	}
+	if err := s.imposePolicy(ctx, desired); err != nil {
+		return err
+	}
 	if err := s.writeTwin(ctx, desired); err != nil {
 		return err
 	}
@@ -154,13 +157,17 @@ func (s *scope) writeTwin(ctx context.Context, desired *unstructured.Unstructure
 
 // standDown suspends a twin, or two controllers would fight over its workloads. The next copy lifts that.
 func (s *scope) standDown(ctx context.Context) error {
-	if !s.ownsTwin() || s.twin.GetKind() != argocd.Application || isSuspended(s.twin) {
+	if !s.ownsTwin() || s.twin.GetKind() == argocd.AppProject || isSuspended(s.twin) {
 		return nil
 	}
-	twin, book := s.twin.DeepCopy(), ledgerOf(s.twin)
-	book.Suspends = true
-	book.saveTo(twin)
-	if err := unstructured.SetNestedField(twin.Object, true, "spec", "suspend"); err != nil {
+	twin, book, field := s.twin.DeepCopy(), ledgerOf(s.twin), []string{"spec", "suspend"}
+	if twin.GetKind() == argocd.ApplicationSet {
+		field = []string{"spec", "template", "spec", "suspend"}
+	} else {
+		book.Suspends = true
+		book.saveTo(twin)
+	}
+	if err := unstructured.SetNestedField(twin.Object, true, field...); err != nil {
 		return err
 	}
 	return s.writeTwin(ctx, twin)

@@ -6,10 +6,9 @@ import (
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/dynamic"
-	"k8s.io/client-go/dynamic/dynamicinformer"
 	toolscache "k8s.io/client-go/tools/cache"
 	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -21,6 +20,7 @@ import (
 
 	"github.com/hawser-cd/hawser/api/v1alpha1"
 	"github.com/hawser-cd/hawser/internal/argocd"
+	"github.com/hawser-cd/hawser/internal/cluster"
 )
 
 const workers = 4
@@ -28,21 +28,24 @@ const workers = 4
 // SetupWithManager registers the controllers. Their informers are not the manager's, which would not
 // start without the argoproj.io CRDs.
 func (m *Mirror) SetupWithManager(mgr ctrl.Manager) error {
-	cluster, err := dynamic.NewForConfig(m.Config)
+	objects, err := dynamic.NewForConfig(m.Config)
 	if err != nil {
 		return err
 	}
 	m.events = mgr.GetEventRecorder(v1alpha1.FieldManager)
-	originals := dynamicinformer.NewDynamicSharedInformerFactory(cluster, 0)
-	workloads := dynamicinformer.NewFilteredDynamicSharedInformerFactory(cluster, 0, metav1.NamespaceAll,
-		func(options *metav1.ListOptions) { options.LabelSelector = controllerSelector })
+	var informers []toolscache.SharedIndexInformer
+	newInformer := func(resource schema.GroupVersionResource, selector string) toolscache.SharedIndexInformer {
+		informer := cluster.NewInformer(cluster.ListWatch(objects.Resource(resource), selector), &unstructured.Unstructured{})
+		informers = append(informers, informer)
+		return informer
+	}
 	for _, resource := range []string{"statefulsets", "deployments"} {
-		m.rival.workloads = append(m.rival.workloads, workloads.ForResource(appsv1.SchemeGroupVersion.WithResource(resource)).Informer())
+		m.rival.workloads = append(m.rival.workloads, newInformer(appsv1.SchemeGroupVersion.WithResource(resource), controllerSelector))
 	}
 	for kind, twin := range map[string]client.Object{
 		argocd.Application: &v1alpha1.Application{}, argocd.ApplicationSet: &v1alpha1.ApplicationSet{}, argocd.AppProject: &v1alpha1.AppProject{},
 	} {
-		informer := originals.ForResource(argocd.GroupVersion.WithResource(plural(kind))).Informer()
+		informer := newInformer(argocd.GroupVersion.WithResource(plural(kind)), "")
 		if kind == argocd.Application {
 			m.rival.applications = informer
 		}
@@ -51,8 +54,9 @@ func (m *Mirror) SetupWithManager(mgr ctrl.Manager) error {
 		}
 	}
 	return mgr.Add(manager.RunnableFunc(func(ctx context.Context) error {
-		originals.Start(ctx.Done())
-		workloads.Start(ctx.Done())
+		for _, informer := range informers {
+			go informer.RunWithContext(ctx)
+		}
 		return m.provideNamespace(ctx)
 	}))
 }
