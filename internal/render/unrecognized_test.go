@@ -102,3 +102,13 @@ func TestOnlyTheRevisionThatFailedCanBeAccepted(t *testing.T) {
 		}
 	}
 }
+
+func TestAFolderThatAPluginNoLongerDiscoversKeepsItsObjects(t *testing.T) {
+	f := newFixture(t)
+	stored := f.stored(tree{"web.yaml": configMap("web", "x")}, "path: .")
+	stored.Status.SourceTypes = []v1alpha1.ApplicationSourceType{v1alpha1.ApplicationSourceTypePlugin}
+	_, err := f.current(f.recipe(tree{"main.cue": ""}, "path: .")).Replaces(stored)
+	if err == nil || !strings.Contains(err.Error(), "from Plugin to Directory") {
+		t.Errorf("got %v", err)
+	}
+}

@@ -125,8 +125,8 @@ func (u *ui) edit(r *http.Request) (outcome, error) {
 // isBookkeeping tells the annotations that tools write, which the editor neither shows nor drops.
 func isBookkeeping(key string) bool {
 	return key == corev1.LastAppliedConfigAnnotation || key == v1alpha1.RefreshAnnotation ||
-		key == v1alpha1.DeletionApprovedAnnotation || strings.HasPrefix(key, "hawser.dev/") && key != v1alpha1.LeaveClusterAnnotation ||
-		strings.HasPrefix(key, "notified.")
+		key == v1alpha1.DeletionApprovedAnnotation || strings.HasPrefix(key, "notified.") ||
+		strings.HasPrefix(key, "hawser.dev/") && key != v1alpha1.LeaveClusterAnnotation && key != v1alpha1.AcceptRevisionAnnotation
 }
 
 func withBookkeeping(edited, current map[string]string) map[string]string {

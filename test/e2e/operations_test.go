@@ -88,7 +88,7 @@ var _ = Describe("Operations", func() {
 	})
 
 	It("do not start while the head is broken, but health is still watched", func() {
-		app := deployApp(files{"a.yaml": configMap("a", "1"), "web.yaml": deployment("web", "web:1")})
+		app := deployApp(files{"a.yaml": configMap("a", "1"), "web.yaml": deployment("web", "web:1")}, withoutSelfHeal)
 		app.Push(files{"a.yaml": "kind: ["})
 		app.Await(BeFailing("a.yaml"), HaveHealth(v1alpha1.HealthHealthy))
 		app.Object("Deployment", "web").Delete(background)
