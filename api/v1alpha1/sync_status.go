@@ -225,8 +225,9 @@ type InventoryGroup struct {
 	// removedIn names the revisions at which they left, separated by commas.
 	RemovedIn string `json:"removedIn,omitempty"`
 
-	// objects maps each name to "UID.STATE": the start of the object's UID, and a digest of its
-	// manifest and live fields when they last agreed. Both are empty before the first apply.
+	// objects maps each name to "UID.STATE.EDITS": the start of the object's UID, a digest of its
+	// manifest and live fields when they last agreed, and digests of the hand edits that only a
+	// manual sync removes. The value is empty before the first apply.
 	Objects map[string]string `json:"objects"`
 }
 

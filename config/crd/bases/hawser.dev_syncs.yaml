@@ -1639,8 +1639,9 @@ spec:
                           additionalProperties:
                             type: string
                           description: |-
-                            objects maps each name to "UID.STATE": the start of the object's UID, and a digest of its
-                            manifest and live fields when they last agreed. Both are empty before the first apply.
+                            objects maps each name to "UID.STATE.EDITS": the start of the object's UID, a digest of its
+                            manifest and live fields when they last agreed, and digests of the hand edits that only a
+                            manual sync removes. The value is empty before the first apply.
                           type: object
                         recovered:
                           description: recovered is true for objects that were found
