@@ -6,6 +6,7 @@ import (
 
 	"github.com/hawser-cd/hawser/api/v1alpha1"
 	"github.com/hawser-cd/hawser/internal/redact"
+	"github.com/hawser-cd/hawser/internal/status"
 )
 
 type advice struct {
@@ -124,12 +125,16 @@ var (
 		next: "Nothing: it passes when they have rendered."}
 	syncRetrying = advice{summary: "A sync failed, and is tried again.",
 		next: "Push a fix, which takes over from an automated sync, or stop the retries.", command: "hawser app terminate-op APP"}
-	awaitsChild = advice{summary: "It waits for a child Application.", next: "Mend the child."}
+	awaitsChild     = advice{summary: "It waits for a child Application.", next: "Mend the child."}
+	awaitsHeldChild = advice{summary: "It is being deleted, and the deletion of a child waits for approval.",
+		next: "Approve it on the child that the message names, or list and approve all that is left.", command: "hawser app delete APP"}
 )
 
 func adviceFor(app *v1alpha1.Application, e *Explanation) advice {
 	chosen, known := advices[e.Reason]
-	switch {
+	switch held := status.Get(app, v1alpha1.ConditionDeletionHeld); {
+	case e.Reason == v1alpha1.ReasonDeletionHeld && held != nil && held.Reason == v1alpha1.ReasonChildDeletionHeld:
+		return awaitsHeldChild
 	case len(e.WaitsFor) > 0:
 		if e.WaitsFor[0].Relation == Child {
 			chosen = awaitsChild

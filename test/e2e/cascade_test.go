@@ -10,6 +10,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/hawser-cd/hawser/api/v1alpha1"
+	"github.com/hawser-cd/hawser/internal/explain"
 	"github.com/hawser-cd/hawser/test/harness"
 )
 
@@ -31,6 +32,7 @@ var _ = Describe("A cascade that reaches a volume", func() {
 		advice := "hawser app confirm-deletion " + harness.Namespace + "/" + db.Name
 		set.Await(HaveSetCondition(v1alpha1.ConditionDeletionHeld, metav1.ConditionTrue, advice))
 		parent.Await(HaveCondition(v1alpha1.ConditionDeletionHeld, advice))
+		Expect(explain.Application(parent.Get()).Command).To(Equal("hawser app delete " + parent.Name))
 		db.Object("PersistentVolumeClaim", "data").UID()
 
 		db.approveDeletions()
@@ -49,6 +51,21 @@ var _ = Describe("A cascade that reaches a volume", func() {
 
 		Expect(sh.Run("app delete --yes --wait", parent.Name)).To(listed)
 		Expect(set.App("db").Object("PersistentVolumeClaim", "data").Exists()).To(BeFalse())
+	})
+
+	It("is held when the garbage collector deletes a set's Applications, and the CLI approves what they own", func() {
+		home := unique("home")
+		set := planSet(files{"db/all.yaml": documents(namespace(home), placedIn(home, statefulSet("db", "db", "Delete")))}).Create(listOf("db"))
+		set.Settle("db")
+		db := objectOf("StatefulSet", home, "db")
+		claim := create(home, ownedBy(db, volumeClaim("data-db-0")))
+		create(home, deployment("theirs", "web:1"))
+		set.Delete(client.PropagationPolicy(metav1.DeletePropagationForeground))
+		set.App("db").Await(HaveCondition(v1alpha1.ConditionDeletionHeld, "2 deletions", "data-db-0", "theirs"))
+		claim.UID()
+
+		Expect(newShell().WithKubeconfig().Run("appset delete --core --yes", set.Name)).To(And(ContainSubstring(home+"/data-db-0"), ContainSubstring(home+"/theirs")))
+		Eventually(deletions).Should(Equal([]string{"db", home}))
 	})
 
 	It("is approved through the API only as it was listed, and only where the caller may delete", func() {
@@ -101,7 +118,9 @@ var _ = Describe("The deletion policy of an Application", func() {
 
 	It("holds when its namespace is deleted, even if the finalizer has just changed and the links go first", func() {
 		project := newProject(`{sourceRepos: ["*"], sourceNamespaces: ["*"], destinations: [{server: "*", namespace: "*"}]}`)
-		home, place := create("", namespace(unique("team"))), planApp(newRepo(foldersOf("added", "removed")))
+		content := foldersOf("added", "removed")
+		content["added/hook.yaml"] = configMap("farewell", "1", "hook=PreDelete")
+		home, place := create("", namespace(unique("team"))), planApp(newRepo(content))
 		link := func(kind, name string) object { return objectOf(kind, home.key.Name, name) }
 		for name, finalizer := range map[string]string{"added": "", "removed": v1alpha1.ResourcesFinalizer} {
 			apply(home.key.Name, fmt.Sprintf(`{apiVersion: hawser.dev/v1alpha1, kind: Application, metadata: {name: %[1]s, finalizers: [%[2]s]},
@@ -114,9 +133,10 @@ spec: {project: %[3]s, source: {repoURL: %[4]q, path: %[1]s}, destination: {name
 			link("Application", "removed").Patch(fmt.Sprintf("metadata: {finalizers: [%s]}", v1alpha1.Finalizer))
 			home.Delete()
 			kubectl("delete", "sources.hawser.dev,renders.hawser.dev,syncs.hawser.dev", "--all", "--wait=false", "--namespace", home.key.Name)
-		})
+		}, emptyCache)
 		Eventually(link("Application", "added").Exists).Should(BeFalse())
 		Eventually(link("Application", "removed").Exists).Should(BeFalse())
 		Expect(deletions()).To(Equal([]string{"added"}))
+		Expect(place.Value("farewell")()).To(Equal("1"))
 	})
 })
