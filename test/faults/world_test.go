@@ -20,12 +20,14 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/hawser-cd/hawser/api/v1alpha1"
-	"github.com/hawser-cd/hawser/internal/clock"
 	"github.com/hawser-cd/hawser/test/harness"
 	"github.com/hawser-cd/hawser/test/harness/gitserver"
 )
 
 var ctx = context.Background()
+
+// program is the manager with a clock that setClock moves.
+var program = harness.Root("bin", "faults-manager")
 
 var shortLease = []string{
 	"--leader-elect", "--leader-election-lease-duration=4s", "--leader-election-renew-deadline=3s", "--leader-election-retry-period=200ms",
@@ -58,7 +60,7 @@ type world struct {
 func newWorld(t *testing.T) *world {
 	w := &world{t: t, watches: watches{streams: map[*stream]bool{}}}
 	w.cluster = harness.StartFor(t, harness.Options{APIOnly: true})
-	w.check(harness.BuildManager(ctx))
+	w.check(harness.Build(ctx, "./test/faults/manager", program))
 	var err error
 	w.git, err = gitserver.New(t.TempDir())
 	w.check(err)
@@ -87,7 +89,7 @@ func (w *world) storyNamed(name string) *story {
 
 func (w *world) startManager(args ...string) *harness.Manager {
 	manager, err := w.cluster.StartManager(ctx, harness.ManagerOptions{
-		Args: args, Env: []string{clock.OffsetFileVariable + "=" + w.clockFile()}, Installed: w.sole != nil, Tap: w.tap,
+		Program: program, Args: args, Env: []string{"HAWSER_TEST_CLOCK_OFFSET_FILE=" + w.clockFile()}, Installed: w.sole != nil, Tap: w.tap,
 	})
 	w.check(err)
 	return manager

@@ -1,6 +1,7 @@
 package harness
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -27,11 +28,14 @@ import (
 const ServiceAccount = "hawser-manager"
 
 // BuildManager brings bin/manager up to date with the source.
-func BuildManager(ctx context.Context) error {
-	build := exec.CommandContext(ctx, "go", "build", "-o", managerPath(), "./cmd")
+func BuildManager(ctx context.Context) error { return Build(ctx, "./cmd", managerPath()) }
+
+// Build brings the program at a path up to date with a main package.
+func Build(ctx context.Context, mainPackage, path string) error {
+	build := exec.CommandContext(ctx, "go", "build", "-o", path, mainPackage)
 	build.Dir = Root()
 	if output, err := build.CombinedOutput(); err != nil {
-		return fmt.Errorf("building the manager: %w\n%s", err, output)
+		return fmt.Errorf("building %s: %w\n%s", mainPackage, err, output)
 	}
 	return nil
 }
@@ -40,6 +44,8 @@ func managerPath() string { return Root("bin", "manager") }
 
 // ManagerOptions say how to run the manager.
 type ManagerOptions struct {
+	// Program is the path of another build than bin/manager.
+	Program string
 	// Args come after the harness's --metrics-secure=false, and before the addresses and
 	// --storage-path, which it always chooses.
 	Args []string
@@ -66,6 +72,7 @@ type Manager struct {
 	Addresses Addresses
 
 	cluster    *Cluster
+	program    string
 	args, env  []string
 	kubeconfig string
 
@@ -86,7 +93,7 @@ func (c *Cluster) StartManager(ctx context.Context, options ManagerOptions) (*Ma
 	}
 	m := &Manager{
 		LogPath: filepath.Join(dir, "manager.log"), StoragePath: filepath.Join(dir, "storage"),
-		cluster: c, args: options.Args, env: options.Env, kubeconfig: filepath.Join(dir, "manager.kubeconfig"),
+		cluster: c, program: cmp.Or(options.Program, managerPath()), args: options.Args, env: options.Env, kubeconfig: filepath.Join(dir, "manager.kubeconfig"),
 	}
 	if err := port.ReserveEach(&m.Addresses.HTTP, &m.Addresses.Probe, &m.Addresses.Metrics, &m.Addresses.Pprof); err != nil {
 		return nil, err
@@ -174,7 +181,7 @@ func (m *Manager) launch() (*process, error) {
 	})
 	env := append([]string{"KUBECONFIG=" + m.kubeconfig, "POD_NAMESPACE=" + Namespace}, m.env...)
 	var err error
-	m.running, err = m.cluster.tether.start(managerPath(), env, m.LogPath, args...)
+	m.running, err = m.cluster.tether.start(m.program, env, m.LogPath, args...)
 	return m.running, err
 }
 
