@@ -34,6 +34,10 @@ const (
 // ConditionOverridden on an Application says who changed what against Git. It is present only while that holds.
 const ConditionOverridden = "Overridden"
 
+// ConditionIgnoredSettingsWarning on the default project and on each Application names the keys of an
+// argocd-* ConfigMap or Secret that are ignored because a hawser-* one exists. It is present only while there are any.
+const ConditionIgnoredSettingsWarning = "IgnoredSettingsWarning"
+
 // ConditionClusterConnected says whether the destination answers, unless it is the manager's own cluster.
 const ConditionClusterConnected = "ClusterConnected"
 

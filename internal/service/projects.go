@@ -231,7 +231,7 @@ func (s *Service) DeleteProject(ctx context.Context, request DeleteProjectReques
 			return err
 		}
 		if p.Name == v1alpha1.DefaultProject {
-			return Invalid("name", "the manager would create project %s again, wide open; narrow it instead", p.Name)
+			return Invalid("name", "the manager would create project %s again; restrict it instead", p.Name)
 		}
 		all, err := s.summaries(ctx)
 		if err != nil {

@@ -76,6 +76,15 @@ func (s Store) Holds(object client.Object, suffix string) bool {
 	return object.GetNamespace() == s.Namespace && (name == prefixes[0]+suffix || name == prefixes[1]+suffix)
 }
 
+// PartOfLabel marks a Secret that the settings may refer to.
+const PartOfLabel = "app.kubernetes.io/part-of"
+
+// IsReferable reports whether a Secret is labelled so that a setting may refer to it as $NAME:KEY.
+func IsReferable(secret client.Object) bool {
+	owner := secret.GetLabels()[PartOfLabel]
+	return owner == "hawser" || owner == "argocd"
+}
+
 func (s Store) read(ctx context.Context, kind, suffix string, into client.Object) (Values, error) {
 	for _, prefix := range prefixes {
 		key := client.ObjectKey{Namespace: s.Namespace, Name: prefix + suffix}

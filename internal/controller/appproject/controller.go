@@ -4,12 +4,11 @@ package appproject
 
 import (
 	"context"
-	"fmt"
 	"slices"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/util/workqueue"
 	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/builder"
@@ -21,7 +20,6 @@ import (
 
 	"github.com/hawser-cd/hawser/api/v1alpha1"
 	"github.com/hawser-cd/hawser/internal/auth/rbac"
-	"github.com/hawser-cd/hawser/internal/chain"
 	"github.com/hawser-cd/hawser/internal/clock"
 	"github.com/hawser-cd/hawser/internal/fault"
 	"github.com/hawser-cd/hawser/internal/project"
@@ -45,6 +43,8 @@ type Reconciler struct {
 	Status *status.Writer
 	// Namespace is the manager's.
 	Namespace string
+
+	defaultProject defaultProject
 }
 
 // +kubebuilder:rbac:groups=hawser.dev,resources=appprojects,verbs=get;list;watch;create;patch
@@ -65,6 +65,9 @@ func (r *Reconciler) SetupWithManager(manager ctrl.Manager) error {
 		For(&v1alpha1.AppProject{}, builder.WithPredicates(edited)).
 		Watches(&v1alpha1.Render{}, handler.EnqueueRequestsFromMapFunc(r.ownerOfLink)).
 		Watches(&v1alpha1.Sync{}, handler.EnqueueRequestsFromMapFunc(r.ownerOfLink)).
+		Watches(&v1alpha1.AppProject{}, r.defaultEvents()).
+		Watches(&corev1.ConfigMap{}, handler.EnqueueRequestsFromMapFunc(r.wakeDefault)).
+		Watches(&corev1.Secret{}, handler.EnqueueRequestsFromMapFunc(r.wakeDefault)).
 		WatchesRawSource(source.Func(func(_ context.Context, q queue) error {
 			q.Add(ctrl.Request{NamespacedName: r.key(v1alpha1.DefaultProject)})
 			return nil
@@ -87,6 +90,9 @@ func (r *Reconciler) Reconcile(ctx context.Context, request ctrl.Request) (ctrl.
 		return status.Result(r.absent(ctx, request.NamespacedName))
 	} else if err != nil {
 		return ctrl.Result{}, err
+	}
+	if err := r.recordDefault(ctx, object); err != nil {
+		return status.Result(err)
 	}
 
 	policy, outcome := r.compile(ctx, object)
@@ -114,6 +120,9 @@ func (r *Reconciler) Reconcile(ctx context.Context, request ctrl.Request) (ctrl.
 // report writes the status, and comes back at the next edge of a window.
 func (r *Reconciler) report(ctx context.Context, object *v1alpha1.AppProject, policy *project.Policy, outcome error) (ctrl.Result, error) {
 	before := object.DeepCopy()
+	if err := r.flagIgnoredSettings(ctx, object); err != nil {
+		return status.Result(err)
+	}
 	success := "the project is valid"
 	var edge time.Time
 	if object.Status.OpenWindows = nil; policy != nil {
@@ -174,26 +183,4 @@ func (r *Reconciler) affected(ctx context.Context, affected project.Affected) []
 		}
 	}
 	return requests
-}
-
-func (r *Reconciler) createDefault(ctx context.Context) error {
-	going, err := chain.Uninstalling(ctx, r.Live, r.Namespace)
-	if err != nil {
-		return err
-	}
-	if going {
-		return fault.Wait(v1alpha1.ReasonDeleting, "Hawser is being uninstalled").Again(uninstallPoll)
-	}
-	err = r.Client.Create(ctx, &v1alpha1.AppProject{
-		ObjectMeta: metav1.ObjectMeta{Namespace: r.Namespace, Name: v1alpha1.DefaultProject},
-		Spec: v1alpha1.AppProjectSpec{
-			SourceRepos:              []string{"*"},
-			Destinations:             []v1alpha1.ApplicationDestination{{Server: "*", Namespace: "*"}},
-			ClusterResourceWhitelist: []v1alpha1.ClusterResourceRule{{Group: "*", Kind: "*"}},
-		},
-	})
-	if client.IgnoreAlreadyExists(err) != nil {
-		return fmt.Errorf("creating the default project: %w", err)
-	}
-	return nil
 }

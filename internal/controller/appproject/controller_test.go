@@ -72,12 +72,12 @@ var _ = Describe("An AppProject", func() {
 
 	BeforeEach(func(ctx context.Context) {
 		home = newNamespace(ctx, "home")
-		reconciler = startController(home)
+		reconciler, _ = startController(home)
 		reader = project.Reader{Client: cluster.Client, Namespace: home}
 		Eventually(current(ctx, named("default"))).Should(beReady)
 	})
 
-	It("named default is created open, never updated, and created again after its deletion", func(ctx context.Context) {
+	It("named default is created open, and never updated", func(ctx context.Context) {
 		anywhere := project.Cluster{Server: v1alpha1.InClusterServer}
 		policy, err := reader.For(ctx, home, "")
 		Expect(err).NotTo(HaveOccurred())
@@ -95,9 +95,6 @@ var _ = Describe("An AppProject", func() {
 		policy, err = reader.For(ctx, home, "")
 		Expect(err).NotTo(HaveOccurred())
 		Expect(policy.PermitSource("https://git.example.com/shop")).NotTo(Succeed())
-
-		Expect(cluster.Client.Delete(ctx, object)).To(Succeed())
-		Eventually(current(ctx, object)).Should(And(beReady, HaveField("Spec.SourceRepos", ConsistOf("*"))))
 	})
 
 	It("stalls on a bad pattern, and names a bad line of a role", func(ctx context.Context) {

@@ -2,6 +2,7 @@ package appproject_test
 
 import (
 	"context"
+	"sync"
 	"testing"
 	"time"
 
@@ -37,8 +38,8 @@ func newNamespace(ctx context.Context, prefix string) string {
 	return name
 }
 
-// startController runs the controller until the spec ends.
-func startController(namespace string) *appproject.Reconciler {
+// startController runs the controller until the spec ends, or the returned function is called.
+func startController(namespace string) (*appproject.Reconciler, func()) {
 	GinkgoHelper()
 	manager, err := ctrl.NewManager(cluster.Config, ctrl.Options{
 		Scheme:     cluster.Scheme,
@@ -51,12 +52,13 @@ func startController(namespace string) *appproject.Reconciler {
 	}
 	Expect(reconciler.SetupWithManager(manager)).To(Succeed())
 
-	ctx, stop := context.WithCancel(context.Background())
+	ctx, cancel := context.WithCancel(context.Background())
 	stopped := make(chan error, 1)
 	go func() { stopped <- manager.Start(ctx) }()
-	DeferCleanup(func() {
-		stop()
+	stop := sync.OnceFunc(func() {
+		cancel()
 		Expect(<-stopped).To(Succeed())
 	})
-	return reconciler
+	DeferCleanup(stop)
+	return reconciler, stop
 }
