@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"regexp"
 	"slices"
+	"strconv"
+	"strings"
 
 	"golang.org/x/crypto/bcrypt"
 
@@ -37,7 +39,8 @@ func accountOf(c *config, s *state, name string) account {
 	if set, ok := s.passwords[name]; ok && !set.supersededBy(found.hash) {
 		found.currentHash = set.Hash
 	}
-	found.stamp = s.stamp(found.currentHash)
+	// The suffix is empty until the account is first removed.
+	found.stamp = s.stamp(found.currentHash) + strings.TrimPrefix(strconv.Itoa(s.subjects[name].Removals), "0")
 	return found
 }
 

@@ -35,7 +35,10 @@ type keyring struct {
 // tokens returns those that have not been revoked, the newest first.
 func (k keyring) tokens(s *state) []tokenRecord {
 	var valid []tokenRecord
-	inherited := slices.Clone(k.inherited)
+	earlier := s.subjects[k.subject]
+	inherited := slices.DeleteFunc(slices.Clone(k.inherited), func(record tokenRecord) bool {
+		return earlier.Removals > 0 && record.IssuedAt <= earlier.RemovedAt
+	})
 	for _, record := range s.tokens {
 		switch {
 		case record.Subject != k.subject:

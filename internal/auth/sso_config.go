@@ -22,7 +22,6 @@ const (
 	oidcKey        = "oidc.config"
 	dexKey         = "dex.config"
 	skipVerifyKey  = "oidc.tls.insecure.skip.verify"
-	partOfLabel    = "app.kubernetes.io/part-of"
 	dexIsNotRun    = "dex.config is not read, since Hawser does not run Dex: run it yourself, and name it in oidc.config"
 	ssoIsMalformed = "SSO is off, since oidc.config cannot be used: the admin and the manager's log can see why"
 )
@@ -136,14 +135,10 @@ func (a *Authority) dereference(ctx context.Context, c *config, text string) (st
 	if err := a.options.Client.Get(ctx, a.key(name), secret, client.UnsafeDisableDeepCopy); client.IgnoreNotFound(err) != nil {
 		return "", err
 	}
-	if value := strings.TrimSpace(string(secret.Data[key])); value != "" && isOurs(secret) {
+	if value := strings.TrimSpace(string(secret.Data[key])); value != "" && settings.IsReferable(secret) {
 		return value, nil
 	}
-	return "", fmt.Errorf("there is no Secret %s with the key %s and the label %s: hawser", a.key(name), key, partOfLabel)
-}
-
-func isOurs(object client.Object) bool {
-	return slices.Contains([]string{"hawser", "argocd"}, object.GetLabels()[partOfLabel])
+	return "", fmt.Errorf("there is no Secret %s with the key %s and the label %s: hawser", a.key(name), key, settings.PartOfLabel)
 }
 
 // acceptsBearer judges the audiences of an ID token that a client got by itself.

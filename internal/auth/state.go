@@ -28,6 +28,7 @@ const (
 	signingKeyKey  = "signingKey"
 	tokensKey      = "tokens"
 	revocationsKey = "revocations"
+	subjectsKey    = "subjects"
 	passwordPrefix = "password."
 )
 
@@ -37,6 +38,7 @@ type state struct {
 	passwords   map[string]password
 	tokens      []tokenRecord
 	revocations revocations
+	subjects    map[string]subjectRecord
 }
 
 // password is one that was generated, or set through the API.
@@ -83,7 +85,7 @@ func (s *state) prune(now int64) {
 }
 
 func decodeState(data map[string][]byte) (*state, error) {
-	s := &state{signingKey: data[signingKeyKey], passwords: map[string]password{}}
+	s := &state{signingKey: data[signingKeyKey], passwords: map[string]password{}, subjects: map[string]subjectRecord{}}
 	for key, value := range data {
 		var err error
 		switch account, isPassword := strings.CutPrefix(key, passwordPrefix); {
@@ -93,6 +95,8 @@ func decodeState(data map[string][]byte) (*state, error) {
 			s.passwords[account] = set
 		case key == tokensKey:
 			err = json.Unmarshal(value, &s.tokens)
+		case key == subjectsKey:
+			err = json.Unmarshal(value, &s.subjects)
 		case key == revocationsKey:
 			err = json.Unmarshal(value, &s.revocations)
 		}
@@ -104,7 +108,7 @@ func decodeState(data map[string][]byte) (*state, error) {
 }
 
 func encodeState(s *state) map[string][]byte {
-	data := map[string][]byte{signingKeyKey: s.signingKey, tokensKey: encode(s.tokens), revocationsKey: encode(s.revocations)}
+	data := map[string][]byte{signingKeyKey: s.signingKey, tokensKey: encode(s.tokens), revocationsKey: encode(s.revocations), subjectsKey: encode(s.subjects)}
 	for account, set := range s.passwords {
 		data[passwordPrefix+account] = encode(set)
 	}

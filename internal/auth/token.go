@@ -45,7 +45,7 @@ const (
 type claims struct {
 	jwt.RegisteredClaims
 	Use use `json:"use,omitempty"`
-	// Stamp ties a login to its password, and another token to its record.
+	// Stamp ties a login to its password and to the account that had the name then, and another token to its record.
 	Stamp string `json:"stamp,omitempty"`
 }
 

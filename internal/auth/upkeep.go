@@ -13,6 +13,7 @@ import (
 	"golang.org/x/crypto/bcrypt"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/client-go/util/workqueue"
 	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/builder"
@@ -25,6 +26,7 @@ import (
 
 	"github.com/hawser-cd/hawser/api/v1alpha1"
 	"github.com/hawser-cd/hawser/internal/auth/rbac"
+	"github.com/hawser-cd/hawser/internal/settings"
 )
 
 const (
@@ -41,13 +43,14 @@ func (a *Authority) SetupWithManager(ctx context.Context, manager ctrl.Manager) 
 	}
 	wake := handler.EnqueueRequestsFromMapFunc(func(_ context.Context, object client.Object) []ctrl.Request {
 		_, isProject := object.(*v1alpha1.AppProject)
-		if isProject || isOurs(object) || object.GetName() == StateSecret ||
+		if isProject || settings.IsReferable(object) || object.GetName() == StateSecret ||
 			slices.ContainsFunc([]string{"cm", "rbac-cm", "secret"}, func(suffix string) bool { return a.settings.Holds(object, suffix) }) {
 			return []ctrl.Request{{NamespacedName: a.key(StateSecret)}}
 		}
 		return nil
 	})
 	var announced []string
+	removals := &removalWatch{}
 	return ctrl.NewControllerManagedBy(manager).Named("auth").
 		WithOptions(controller.Options{
 			NeedLeaderElection: new(false),
@@ -56,13 +59,20 @@ func (a *Authority) SetupWithManager(ctx context.Context, manager ctrl.Manager) 
 		Watches(&corev1.ConfigMap{}, wake).
 		Watches(&corev1.Secret{}, wake).
 		Watches(&v1alpha1.AppProject{}, wake, builder.WithPredicates(predicate.GenerationChangedPredicate{})).
+		Watches(&corev1.ConfigMap{}, a.removalEvents(removals)).
+		Watches(&v1alpha1.AppProject{}, a.removalEvents(removals)).
 		Complete(reconcile.Func(func(ctx context.Context, _ ctrl.Request) (ctrl.Result, error) {
 			problems, err := a.problems(ctx)
 			if err == nil {
 				a.announce(ctx, slices.DeleteFunc(slices.Clone(problems), func(p string) bool { return slices.Contains(announced, p) }))
 				announced = problems
 			}
-			return ctrl.Result{}, errors.Join(err, a.Upkeep(ctx))
+			removed := removals.take()
+			failure := a.upkeep(ctx, removed)
+			if failure != nil {
+				removals.add(removed)
+			}
+			return ctrl.Result{}, errors.Join(err, failure)
 		}))
 }
 
@@ -79,6 +89,10 @@ type readPastCache struct {
 
 func (r readPastCache) Get(ctx context.Context, key client.ObjectKey, object client.Object, options ...client.GetOption) error {
 	return r.live.Get(ctx, key, object, options...)
+}
+
+func (r readPastCache) List(ctx context.Context, list client.ObjectList, options ...client.ListOption) error {
+	return r.live.List(ctx, list, options...)
 }
 
 // announce logs problems, and puts each on the object that it starts by naming.
@@ -100,7 +114,10 @@ func (a *Authority) announce(ctx context.Context, problems []string) {
 // Upkeep makes the signing key and the admin's first password if they are missing, and forgets
 // passwords and tokens that have been ended, so that undoing an edit does not bring them back.
 // It writes only if there is something to do.
-func (a *Authority) Upkeep(ctx context.Context) error {
+func (a *Authority) Upkeep(ctx context.Context) error { return a.upkeep(ctx, nil) }
+
+// upkeep also ends the credentials of some accounts and roles that were removed, and may be back.
+func (a *Authority) upkeep(ctx context.Context, removed sets.Set[string]) error {
 	c, err := a.config(ctx)
 	if err != nil {
 		return err
@@ -110,8 +127,8 @@ func (a *Authority) Upkeep(ctx context.Context) error {
 		return err
 	}
 	a.options.Redactor.Add(string(s.signingKey))
-	trial := &state{signingKey: s.signingKey, passwords: maps.Clone(s.passwords), tokens: slices.Clone(s.tokens)}
-	if changed, err := a.tidy(ctx, a.options.Client, c, trial); err != nil || !changed && !lacksPassword(c, s) {
+	trial := &state{signingKey: s.signingKey, passwords: maps.Clone(s.passwords), tokens: slices.Clone(s.tokens), subjects: maps.Clone(s.subjects)}
+	if changed, err := a.tidy(ctx, a.options.Client, c, trial, removed); err != nil || !changed && removed.Len() == 0 && !lacksPassword(c, s) {
 		return err
 	}
 	return a.state.edit(ctx, func(s *state) error {
@@ -120,7 +137,7 @@ func (a *Authority) Upkeep(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		changed, err := a.tidy(ctx, a.options.Live, c, s)
+		changed, err := a.tidy(ctx, a.options.Live, c, s, removed)
 		switch {
 		case err != nil:
 			return err
@@ -138,22 +155,17 @@ func lacksPassword(c *config, s *state) bool {
 	return admin.enabled && admin.currentHash == ""
 }
 
-func (a *Authority) tidy(ctx context.Context, from client.Reader, c *config, s *state) (changed bool, err error) {
-	before := len(s.passwords) + len(s.tokens)
+func (a *Authority) tidy(ctx context.Context, from client.Reader, c *config, s *state, removed sets.Set[string]) (changed bool, err error) {
+	declared, err := a.declarations(ctx, from, c)
+	if err != nil {
+		return false, err
+	}
+	changed = s.follow(declared, removed, a.now().Unix())
+	passwords := len(s.passwords)
 	maps.DeleteFunc(s.passwords, func(name string, set password) bool {
 		return c.accounts[name] != nil && set.supersededBy(c.accounts[name].hash)
 	})
-	s.tokens = slices.DeleteFunc(s.tokens, func(record tokenRecord) bool {
-		name, role, isRole := rbac.SplitRoleSubject(record.Subject)
-		if !isRole || record.Withdrawn || err != nil {
-			return false
-		}
-		var project *v1alpha1.AppProject
-		project, err = a.project(ctx, from, name)
-		ring, exists := roleKeyring(project, role)
-		return err == nil && (!exists || ring.binding != record.Binding)
-	})
-	return s.ensureKey() || before != len(s.passwords)+len(s.tokens), err
+	return s.ensureKey() || changed || passwords != len(s.passwords), nil
 }
 
 // setFirstPassword takes the password from its Secret, so that replicas that race, and one that
