@@ -23,7 +23,6 @@ import (
 // The settings of the generators that ask a server.
 const (
 	allowedAPIsKey     = "applicationset.provider.allowedURLs"
-	requireURLKey      = "applicationset.provider.requireSecretURL"
 	providerTimeoutKey = "applicationset.provider.timeout"
 	responseSizeKey    = "applicationset.provider.maxResponseSize"
 	totalSizeKey       = "applicationset.provider.maxTotalSize"
@@ -38,6 +37,8 @@ type target struct {
 	login    login
 	// steered says that parameters from outside the set chose the api or the Secret.
 	steered bool
+	// administered says that a ConfigMap in the manager's namespace names both, and not the set.
+	administered bool
 }
 
 // connection is a server that a generator may ask.

@@ -56,11 +56,7 @@ func (r *run) authorize(ctx context.Context, c *connection, to target) error {
 	if err != nil {
 		return err
 	}
-	strict, err := r.settings.Bool(requireURLKey, false)
-	if err != nil {
-		return err
-	}
-	if err := checkRegistered(secret, c.server.Endpoint.Address, to.steered, strict); err != nil {
+	if err := checkRegistered(secret, c.server.Endpoint.Address, to); err != nil {
 		return err
 	}
 	if to.login.app != "" {
@@ -90,29 +86,31 @@ func (r *run) credentialSecret(ctx context.Context, name string) (*corev1.Secret
 
 func originOf(secret *corev1.Secret) string { return "Secret " + secret.Namespace + "/" + secret.Name }
 
-// checkRegistered decides whether a Secret may go to an API. One with a url is for that server
-// alone. One without is for the URL that the set's author wrote beside its name.
-func checkRegistered(secret *corev1.Secret, api address.Address, steered, strict bool) error {
+// checkRegistered decides whether a Secret may go to an API. One with a url is for that server alone.
+// One without goes to no server that the set's author can run.
+func checkRegistered(secret *corev1.Secret, api address.Address, to target) error {
 	urls := settings.List(settings.SecretText(secret, "url") + " " + settings.SecretText(secret, "githubAppEnterpriseBaseUrl"))
 	switch {
 	case slices.ContainsFunc(urls, func(text string) bool { return isFor(text, secret, api) }):
 		return nil
 	case len(urls) > 0:
 		return fault.Stall(v1alpha1.ReasonNotPermitted, "%s is not sent to %s, since its key url names another server", originOf(secret), api)
-	case steered:
+	case to.steered:
 		return fault.Stall(v1alpha1.ReasonNotPermitted,
 			"%s is not sent to %s, since parameters from outside the set chose one of them: give the Secret a key url with the API that it is for", originOf(secret), api)
-	case secret.Labels[v1alpha1.SecretTypeLabel] != "" && settings.SecretText(secret, "project") != "":
-		// The project's members may name it in a set, and may not read it.
-		return fault.Stall(v1alpha1.ReasonNotPermitted,
-			"%s is not sent to %s, since it is lent to a project: give the Secret a key url with the API that it is for", originOf(secret), api)
-	case strict:
-		return fault.Stall(v1alpha1.ReasonNotPermitted,
-			"%s is not sent to %s, since %s is set: give the Secret a key url with the API that it is for", originOf(secret), api, requireURLKey)
-	default:
+	case api.Scheme == address.HTTPS && slices.Contains(publicHosts, api.Authority()) && !to.insecure && to.caRef == nil:
 		return nil
+	case to.administered && (settings.IsReferable(secret) || settings.Store{Namespace: secret.Namespace}.Holds(secret, "secret")):
+		return nil
+	default:
+		return fault.Stall(v1alpha1.ReasonNotPermitted,
+			"%s is not sent to %s, since that is not a provider's public API with a verified certificate: give the Secret a key url with the API that it is for",
+			originOf(secret), api)
 	}
 }
+
+// publicHosts serve the APIs of the providers themselves.
+var publicHosts = []string{"api.github.com", "gitlab.com", "api.bitbucket.org", "dev.azure.com"}
 
 // publicAPIs are the hosts of the APIs that are not on their repositories' host.
 var publicAPIs = map[string]string{"github.com": "api.github.com", "bitbucket.org": "api.bitbucket.org"}

@@ -43,13 +43,12 @@ func TestATokenGoesOnlyToItsURL(t *testing.T) {
 		_ = w.expectError(a.set(w, decoy, "repositories"), "is not sent")
 
 		w.put(typedSecret("scm-creds", "lent", texts{"token": server.Token, "project": "default"}))
-		_ = w.expectError(a.set(w, decoy, "lent"), "lent to a project")
+		_ = w.expectError(a.set(w, decoy, "lent"), "is not sent")
 		w.put(typedSecret("scm-creds", "lent", texts{"token": server.Token, "project": "default", "url": server.URL}))
 		w.expect(a.set(w, server.URL, "lent"), a.want...)
 
-		w.put(newConfigMap("hawser-cm", texts{requireURLKey: "true"}))
-		w.expect(a.set(w, server.URL, "bound"), a.want...)
-		_ = w.expectError(a.set(w, decoy, "token"), requireURLKey)
+		w.put(newSecret("unbound", texts{"token": server.Token}))
+		_ = w.expectError(a.set(w, decoy, "unbound"), "is not sent", "key url")
 		expectEqual(t, w.redactor.Text(server.Token), "***")
 	})
 }
@@ -124,7 +123,8 @@ func TestSomeSecretsAreNeverSent(t *testing.T) {
 	account := newSecret("account", texts{"token": "canary"})
 	account.Type = corev1.SecretTypeServiceAccountToken
 	decoy := newDecoy(t)
-	w := newWorld(t, account, newSecret("token", texts{"token": "canary"}), newSecret("blank", nil), newSecret("hawser-secret", texts{"server.secretkey": "canary"}),
+	w := newWorld(t, account, newSecret("token", texts{"token": "canary"}), newSecret("blank", texts{"url": decoy}),
+		newSecret("hawser-secret", texts{"server.secretkey": "canary", "url": decoy}),
 		typedSecret("cluster", "cluster", texts{"token": "canary"}), typedSecret("repository", "others", texts{"token": "canary", "url": decoy, "project": "others"}))
 	session := newSecret("session", texts{"token": "canary"})
 	session.Labels = texts{"hawser.dev/session-of": "someone"}
@@ -173,7 +173,7 @@ func TestTLSIsVerified(t *testing.T) {
 	server := forge.GitLab.StartTLS(shop(1))
 	defer server.Close()
 	authority := string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw}))
-	w := newWorld(t, newSecret("token", texts{"token": server.Token}), newConfigMap("trust", texts{"ca": authority}))
+	w := newWorld(t, newSecret("token", texts{"token": server.Token, "url": server.URL}), newConfigMap("trust", texts{"ca": authority}))
 	pulls := func(more string) string {
 		return "{pullRequest: {" + strings.Replace(forge.GitLab.PullRequest(server.URL, "token"), "api:", more+"api:", 1) + "}}"
 	}

@@ -39,7 +39,7 @@ func runExample(t *testing.T, example string, want []string) {
 	if match := exampleAPI.FindStringSubmatch(example); match != nil {
 		server := map[string]forge.Host{"github": forge.GitHub, "gitlab": forge.GitLab, "plugin": forge.Plugin}[match[1]].Start(shop(3))
 		defer server.Close()
-		w.put(newSecret("git-token", texts{"token": server.Token}))
+		w.put(newSecret("git-token", texts{"token": server.Token, "url": server.URL}))
 		example = strings.ReplaceAll(example, match[0], server.URL)
 	} else {
 		// An example that names no api must not reach a real host.

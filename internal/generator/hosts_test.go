@@ -33,7 +33,7 @@ func organization() []forge.Repository {
 func serve(t *testing.T, host forge.Host) (*world, *forge.Server) {
 	server := host.Start(organization()...)
 	t.Cleanup(server.Close)
-	return newWorld(t, newSecret("token", texts{"token": server.Token + "\n"})), server
+	return newWorld(t, newSecret("token", texts{"token": server.Token + "\n", "url": server.URL})), server
 }
 
 func eachHost(t *testing.T, test func(*testing.T, forge.Host)) {
@@ -276,7 +276,7 @@ func TestAnswersAreRemembered(t *testing.T) {
 	w.expect(set, "1", "2")
 
 	w.Refresh = false
-	w.put(newSecret("token", texts{"token": "revoked"}))
+	w.put(newSecret("token", texts{"token": "revoked", "url": server.URL}))
 	_ = w.expectError(set, "authentication failed", "Secret hawser-system/token")
 }
 

@@ -54,7 +54,7 @@ func (r *run) plugin(ctx context.Context, spec *v1alpha1.PluginGenerator) ([]ele
 	}})
 }
 
-// connectPlugin reads a plugin's ConfigMap, which registers its token for its baseUrl.
+// connectPlugin reads a plugin's ConfigMap, which names its baseUrl and its token.
 func (r *run) connectPlugin(ctx context.Context, name string) (connection, error) {
 	config, err := r.configMap(ctx, "configMapRef.name", name)
 	if err != nil {
@@ -76,7 +76,7 @@ func (r *run) connectPlugin(ctx context.Context, name string) (connection, error
 	if err != nil {
 		return c, err
 	}
-	err = r.authorize(ctx, &c, target{login: bearer(ref)})
+	err = r.authorize(ctx, &c, target{login: bearer(ref), administered: !r.isTenant()})
 	return c, err
 }
 

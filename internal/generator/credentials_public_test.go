@@ -1,0 +1,47 @@
+package generator
+
+import (
+	"testing"
+
+	"github.com/hawser-cd/hawser/api/v1alpha1"
+	"github.com/hawser-cd/hawser/internal/source/address"
+)
+
+func TestWhereASecretWithNoURLMayGo(t *testing.T) {
+	for name, c := range map[string]struct {
+		to   target
+		sent bool
+	}{
+		"GitHub":                  {gitHubTarget("", nil, "", ""), true},
+		"GitLab":                  {gitLabTarget("", nil, false, nil), true},
+		"Bitbucket Cloud":         {target{api: bitbucketAPI}, true},
+		"Azure DevOps":            {azureTarget("", nil), true},
+		"a server of one's own":   {target{api: "https://git.example.com"}, false},
+		"a look-alike":            {target{api: "https://api.github.com.example.com"}, false},
+		"another port":            {target{api: "https://gitlab.com:8443"}, false},
+		"plain HTTP":              {target{api: "http://gitlab.com"}, false},
+		"with no verification":    {gitLabTarget("", nil, true, nil), false},
+		"with the set's own CA":   {gitLabTarget("", nil, false, &v1alpha1.ConfigMapKeyRef{}), false},
+		"chosen by a file in Git": {target{api: gitLabAPI, steered: true}, false},
+	} {
+		api, err := address.Parse(c.to.api)
+		if err != nil {
+			t.Fatal(err)
+		}
+		if err := checkRegistered(newSecret("token", nil), api, c.to); (err == nil) != c.sent {
+			t.Errorf("%s: got the error %v", name, err)
+		}
+	}
+}
+
+func TestAPluginGetsASecretWithNoURLOnlyFromTheSettings(t *testing.T) {
+	api, err := address.Parse("https://plugin.example.com")
+	if err != nil {
+		t.Fatal(err)
+	}
+	secret := newSecret("token", nil)
+	secret.Labels = texts{"app.kubernetes.io/part-of": "argocd"}
+	expectEqual(t, checkRegistered(secret, api, target{administered: true}), nil)
+	expectPhrases(t, checkRegistered(secret, api, target{}).Error(), "is not sent")
+	expectPhrases(t, checkRegistered(newSecret("token", nil), api, target{administered: true}).Error(), "is not sent")
+}
