@@ -9,6 +9,10 @@ const (
 	InClusterName   = "in-cluster"
 )
 
+// SelfRegisteredAnnotation is "true" on a repository Secret that someone registered with rights in
+// its project alone. Such a Secret permits its repository only while no shared login covers that.
+const SelfRegisteredAnnotation = "hawser.dev/self-registered"
+
 // FieldManager owns the fields that Hawser applies.
 const FieldManager = "hawser"
 

@@ -7,14 +7,12 @@ import (
 	"slices"
 	"sync"
 
-	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/utils/lru"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/hawser-cd/hawser/api/v1alpha1"
 	"github.com/hawser-cd/hawser/internal/fault"
-	"github.com/hawser-cd/hawser/internal/settings"
 )
 
 // policies holds what was compiled, by a text that covers all that went into it.
@@ -146,32 +144,4 @@ func (r Reader) Members(ctx context.Context, name string) ([]string, error) {
 		}
 	}
 	return members, nil
-}
-
-// scopedSources returns addresses, and not patterns: a Secret grants only its own repository.
-func (r Reader) scopedSources(ctx context.Context, projectName string) ([]string, error) {
-	var secrets corev1.SecretList
-	if err := r.Client.List(ctx, &secrets, client.InNamespace(r.Namespace), repositorySecrets, client.UnsafeDisableDeepCopy); err != nil {
-		return nil, fmt.Errorf("listing repository Secrets: %w", err)
-	}
-	var scoped []string
-	for i := range secrets.Items {
-		if secret := &secrets.Items[i]; scopeOf(secret) == projectName {
-			if parsed, err := parseAddress(settings.SecretText(secret, "url")); err == nil {
-				scoped = append(scoped, parsed.withoutUser())
-			}
-		}
-	}
-	slices.Sort(scoped)
-	return slices.Compact(scoped), nil
-}
-
-var repositorySecrets = client.MatchingLabels{v1alpha1.SecretTypeLabel: settings.SecretTypeRepository}
-
-// scopeOf returns the project that a repository Secret is scoped to, or "".
-func scopeOf(secret *corev1.Secret) string {
-	if secret.Labels[v1alpha1.SecretTypeLabel] != settings.SecretTypeRepository {
-		return ""
-	}
-	return settings.SecretText(secret, "project")
 }

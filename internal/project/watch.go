@@ -35,7 +35,7 @@ func (r Reader) AffectedBy(ctx context.Context, object client.Object) Affected {
 	}
 	switch object := object.(type) {
 	case *corev1.Secret:
-		return Affected{name: scopeOf(object)}
+		return r.affectedBySecret(ctx, object)
 	case *corev1.ConfigMap:
 		return Affected{all: r.settings().Holds(object, "cm")}
 	default:
@@ -68,7 +68,8 @@ func changesPolicy(before, after client.Object) bool {
 	switch after := after.(type) {
 	case *corev1.Secret:
 		before := before.(*corev1.Secret)
-		return scopeOf(before) != scopeOf(after) || settings.SecretText(before, "url") != settings.SecretText(after, "url")
+		return scopeOf(before) != scopeOf(after) || settings.SecretText(before, "url") != settings.SecretText(after, "url") ||
+			isSharedLogin(before) != isSharedLogin(after) || isSelfRegistered(*before) != isSelfRegistered(*after)
 	case *corev1.ConfigMap:
 		return textsOf(settings.Values{Data: before.(*corev1.ConfigMap).Data}) != textsOf(settings.Values{Data: after.Data})
 	default:

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/hawser-cd/hawser/api/v1alpha1"
 	"github.com/hawser-cd/hawser/internal/auth/rbac"
@@ -113,7 +114,11 @@ func (s *Service) register(ctx context.Context, secretType string, r Repository,
 		if err := s.permitScoping(ctx, r, secrets); err != nil {
 			return Repository{}, err
 		}
-		return s.writeRepository(ctx, registration{r, s.newSecret(secretType, r.Project, r.Repo)}, secrets, why)
+		secret := s.newSecret(secretType, r.Project, r.Repo)
+		if r.Project != "" && !s.Permits(ctx, rbac.Repositories, rbac.Create, r.Repo) {
+			metav1.SetMetaDataAnnotation(&secret.ObjectMeta, v1alpha1.SelfRegisteredAnnotation, "true")
+		}
+		return s.writeRepository(ctx, registration{r, secret}, secrets, why)
 	}
 	// Whether the two are equal would confirm a guessed password, so the right comes first.
 	if err := s.require(ctx, rbac.Repositories, rbac.Update, all[at].object()); err != nil {
