@@ -65,7 +65,7 @@ func parseFlags(args, partNames []string, out io.Writer) (*options, error) {
 		})
 	controllers := flags.String("controllers", "all",
 		"The parts that this replica runs, from "+strings.Join(partNames, ", ")+`. "all,-name" leaves one out.`)
-	flags.BoolVar(&o.leaderElect, "leader-elect", false, "Run the controllers only while holding the Lease.")
+	flags.BoolVar(&o.leaderElect, "leader-elect", false, "Run each controller only while no other replica does.")
 	flags.StringVar(&o.shard, "shard", "", "Work on a share of the Applications, under this name. Each replica needs its own, such as that of its Pod.")
 	o.lease.bind(flags)
 	flags.BoolVar(&o.version, "version", false, "Print the version and exit.")

@@ -99,7 +99,7 @@ func run(ctx context.Context, o *options, redactor *redact.Redactor) (err error)
 	if err := errors.Join(requireCRDs(manager.GetRESTMapper(), cluster.Host), addProbes(manager)); err != nil {
 		return err
 	}
-	if err := wire(running, manager, o, member, redactor); err != nil {
+	if err := wire(running, manager, o, leader, member, redactor); err != nil {
 		return err
 	}
 	go returnMemoryAtRest(ctx)
@@ -146,8 +146,8 @@ func newManager(cluster *rest.Config, o *options, leader *shard.LeaderLock, memb
 		Metrics:                             metrics,
 		HealthProbeBindAddress:              o.probeAddress,
 		PprofBindAddress:                    o.pprofAddress,
-		LeaderElection:                      o.leaderElect,
-		LeaderElectionID:                    shard.LeaderLease,
+		LeaderElection:                      len(o.electedParts()) > 0,
+		LeaderElectionID:                    o.leaseName(),
 		LeaderElectionResourceLockInterface: leader,
 		LeaderElectionReleaseOnCancel:       true,
 		LeaseDuration:                       &o.lease.Duration,

@@ -19,14 +19,15 @@ func setupNotifications(_ context.Context, s *shared) error {
 func addMetrics(s *shared) error {
 	var errs []error
 	if s.options.parts.Has("application") {
-		errs = append(errs, s.manager.Add(metrics.Applications(s.Client, s.Clusters)))
+		errs = append(errs, s.managerFor("application").Add(metrics.Applications(s.Client, s.Clusters)))
 	}
 	if s.options.parts.Has("applicationset") {
-		errs = append(errs, s.manager.Add(metrics.Sets(s.Client)))
+		errs = append(errs, s.managerFor("applicationset").Add(metrics.Sets(s.Client)))
 	}
 	if s.options.parts.Has("sync") {
 		operations := metrics.Operations{Informers: s.Informers, Holds: s.shard.Holds, CommitDate: s.commitDate}
-		errs = append(errs, s.manager.Add(onEachShard{operations, s.shard}), s.manager.Add(onEachShard{metrics.Clusters(s.Clusters), s.shard}))
+		manager := s.managerFor("sync")
+		errs = append(errs, manager.Add(onEachShard{operations, s.shard}), manager.Add(onEachShard{metrics.Clusters(s.Clusters), s.shard}))
 	}
 	return errors.Join(errs...)
 }

@@ -38,7 +38,7 @@ var parts = []struct {
 	{"application", setupApplication},
 	{"notifications", setupNotifications},
 	{"applicationset", setupApplicationSet},
-	{"server", setupServer},
+	{serverPart, setupServer},
 }
 
 // shared is what the parts have in common. It is built whichever of them run.
@@ -48,6 +48,8 @@ type shared struct {
 	options *options
 	// shard is nil without --shard.
 	shard *shard.Member
+	// assignment is nil unless the replica stands for election.
+	assignment *shard.Assignment
 }
 
 func newShared(manager ctrl.Manager, o *options, redactor *redact.Redactor) (*shared, error) {
@@ -149,7 +151,7 @@ func setupServer(ctx context.Context, s *shared) error {
 	return serveHTTP(ctx, s.manager, s.options, routes)
 }
 
-func wire(ctx context.Context, manager ctrl.Manager, o *options, member *shard.Member, redactor *redact.Redactor) error {
+func wire(ctx context.Context, manager ctrl.Manager, o *options, leader *shard.LeaderLock, member *shard.Member, redactor *redact.Redactor) error {
 	s, err := newShared(manager, o, redactor)
 	if err != nil {
 		return err
@@ -159,11 +161,19 @@ func wire(ctx context.Context, manager ctrl.Manager, o *options, member *shard.M
 			return fmt.Errorf("setting up the shard: %w", err)
 		}
 	}
+	if elected := o.electedParts(); len(elected) > 0 {
+		s.assignment = shard.NewAssignment(leader, elected)
+		if err := manager.Add(s.assignment); err != nil {
+			return err
+		}
+	}
 	for _, part := range parts {
 		if !o.parts.Has(part.name) {
 			continue
 		}
-		if err := part.setup(ctx, s); err != nil {
+		forPart := *s
+		forPart.manager = s.managerFor(part.name)
+		if err := part.setup(ctx, &forPart); err != nil {
 			return fmt.Errorf("setting up %s: %w", part.name, err)
 		}
 	}

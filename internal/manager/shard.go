@@ -20,7 +20,7 @@ func (o *options) validateShard() error {
 		return fmt.Errorf("--shard=%q: %s", o.shard, problems[0])
 	case !o.leaderElect:
 		return errors.New("--shard needs --leader-elect, since one of the shards runs the controllers that are not shared out")
-	case !o.parts.HasAll("application", "render", "sync"):
+	case !o.parts.HasAll(shard.Controllers...):
 		return errors.New("with --shard, --controllers must include application, render and sync")
 	default:
 		return nil
@@ -37,7 +37,7 @@ func newElection(cluster *rest.Config, o *options) (leader *shard.LeaderLock, me
 	if o.shard != "" {
 		member = shard.NewMember(o.shard, leases)
 	}
-	leader, err = leases.LeaderLock(member)
+	leader, err = leases.LeaderLock(o.leaseName(), member)
 	return leader, member, err
 }
 

@@ -20,7 +20,7 @@ import (
 // leader's Lease only while no shard has one, and a shard starts only once a shard has renewed the
 // leader's since it got its own. Whichever of the two writes second sees the other.
 const (
-	// LeaderLease is the name of the leader's Lease.
+	// LeaderLease is the name of the Lease of shards, and of replicas that have all controllers.
 	LeaderLease = "hawser-manager"
 	// shardLeads starts the identity of a leader that is a shard. No host name has a colon.
 	shardLeads = "shard:"
@@ -33,13 +33,13 @@ type LeaderLock struct {
 	sharded bool
 }
 
-// LeaderLock returns the lock of a replica. member is nil unless that is a shard.
-func (l *Leases) LeaderLock(member *Member) (*LeaderLock, error) {
+// LeaderLock returns the lock of a replica on the Lease of a name. member is nil unless the replica is a shard.
+func (l *Leases) LeaderLock(name string, member *Member) (*LeaderLock, error) {
 	if member != nil {
-		return &LeaderLock{LeaseLock: l.lock(LeaderLease, shardLeads+member.self.identity()), leases: l, sharded: true}, nil
+		return &LeaderLock{LeaseLock: l.lock(name, shardLeads+member.self.identity()), leases: l, sharded: true}, nil
 	}
 	host, err := os.Hostname()
-	return &LeaderLock{LeaseLock: l.lock(LeaderLease, host+"_"+string(uuid.NewUUID())), leases: l}, err
+	return &LeaderLock{LeaseLock: l.lock(name, host+"_"+string(uuid.NewUUID())), leases: l}, err
 }
 
 // Create takes a Lease that does not exist.
@@ -53,7 +53,12 @@ func (l *LeaderLock) Update(ctx context.Context, record resourcelock.LeaderElect
 }
 
 func (l *LeaderLock) write(ctx context.Context, record resourcelock.LeaderElectionRecord, send leaseWrite) error {
-	if !l.sharded && l.leases.asLeader.Load() == nil {
+	// After a pause this long, a leader under another Lease may have taken the controllers over.
+	if l.leases.asLeader.olderThan(l.leases.Duration) {
+		return errFenced
+	}
+	// Under any other Lease, the Assignment waits for the shards.
+	if !l.sharded && l.LeaseMeta.Name == LeaderLease && l.leases.asLeader.Load() == nil {
 		terms, err := l.leases.rollCall(ctx)
 		if err != nil {
 			return err
@@ -89,7 +94,12 @@ func (a *admission) check(ctx context.Context, leases *Leases) error {
 	if err != nil {
 		return client.IgnoreNotFound(err)
 	}
+	record, err := leases.assignments(ctx)
+	if err != nil {
+		return err
+	}
+	runsElsewhere := slices.ContainsFunc(Controllers, func(controller string) bool { return assigneeOf(record, controller) != LeaderLease })
 	renewed := a.version != "" && a.version != lease.ResourceVersion
-	a.version, a.granted = lease.ResourceVersion, renewed && strings.HasPrefix(identityIn(lease), shardLeads)
+	a.version, a.granted = lease.ResourceVersion, renewed && !runsElsewhere && strings.HasPrefix(identityIn(lease), shardLeads)
 	return nil
 }

@@ -71,12 +71,8 @@ func (l *Leases) rollCall(ctx context.Context) (map[string]string, error) {
 	terms, sightings := map[string]string{}, map[string]sighting{}
 	for i := range list.Items {
 		lease := &list.Items[i]
-		seen := l.sightings[lease.Name]
-		if seen.version != lease.ResourceVersion {
-			seen = sighting{lease.ResourceVersion, time.Now()}
-		}
-		expired := time.Since(seen.since) > time.Duration(ptr.Deref(lease.Spec.LeaseDurationSeconds, 0))*time.Second
-		if expired && l.remove(ctx, lease) == nil {
+		seen := l.sightings[lease.Name].of(lease)
+		if seen.expired(lease) && l.remove(ctx, lease) == nil {
 			continue
 		}
 		sightings[lease.Name] = seen
