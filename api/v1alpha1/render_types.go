@@ -83,6 +83,10 @@ type Recipe struct {
 	// inputs are what the render read from outside its sources.
 	// +optional
 	Inputs []ExternalInput `json:"inputs,omitempty"`
+
+	// withoutSecrets renders with no SOPS key, helm.valuesFrom, lookup or plugin. Only previews set it.
+	// +optional
+	WithoutSecrets bool `json:"withoutSecrets,omitempty"`
 }
 
 // Revisions returns the resolved revision of each source, in order.

@@ -118,7 +118,7 @@ func (a *apps) manifests() *cobra.Command {
 		output    outputFlag
 	)
 	command := a.one("manifests APP", "Print the manifests, with the values of Secrets masked", func(ctx context.Context, app appRef, _ []string) error {
-		read, known := map[string]func(context.Context, appRef, otherRevisions) ([]string, error){"git": renderedManifests, "live": liveManifests}[from]
+		read, known := map[string]func(context.Context, appRef, otherRevisions) ([]string, error){"git": a.renderedManifests, "live": liveManifests}[from]
 		if !known {
 			return fmt.Errorf("--source: %q is neither git nor live", from)
 		}
@@ -148,7 +148,7 @@ func (a *apps) manifests() *cobra.Command {
 	return output.bind(command)
 }
 
-func renderedManifests(ctx context.Context, app appRef, revisions otherRevisions) ([]string, error) {
+func (a *apps) renderedManifests(ctx context.Context, app appRef, revisions otherRevisions) ([]string, error) {
 	query, err := revisions.query(app)
 	if err != nil {
 		return nil, err
@@ -157,6 +157,7 @@ func renderedManifests(ctx context.Context, app appRef, revisions otherRevisions
 	if err != nil {
 		return nil, err
 	}
+	a.warn(rendered.Warnings...)
 	return rendered.Manifests, nil
 }
 

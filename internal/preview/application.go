@@ -27,7 +27,6 @@ const renderInterval = 100 * time.Millisecond
 // Application compares an Application, stored or not, with its cluster. For another revision, pass a
 // copy with another targetRevision. It checks the project, and leaves RBAC to the caller.
 func Application(ctx context.Context, s *stack.Stack, app *v1alpha1.Application) (*diff.Comparison, error) {
-	dependencies := dependenciesOf(s)
 	subject, err := subjectOf(ctx, s.Client, app)
 	if err != nil {
 		return nil, err
@@ -40,6 +39,12 @@ func Application(ctx context.Context, s *stack.Stack, app *v1alpha1.Application)
 	} else if subject.Recipe, err = resolve(ctx, s, subject.Recipe); err != nil {
 		return nil, s.Redactor.Error(err)
 	}
+	return compareSubject(ctx, s, subject)
+}
+
+// compareSubject renders the complete recipe of a subject, and compares the result with the cluster.
+func compareSubject(ctx context.Context, s *stack.Stack, subject engine.Subject) (_ *diff.Comparison, err error) {
+	dependencies := dependenciesOf(s)
 	if subject.Set, err = dependencies.Renderer.Manifests(ctx, subject.Recipe); err != nil {
 		return nil, s.Redactor.Error(err)
 	}

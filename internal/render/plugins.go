@@ -11,7 +11,7 @@ import (
 // runJob has a worker render a source. If the worker finds that a plugin may be the one to do
 // so, the sidecars get their turn, and a worker then parses the output or takes the source back.
 func (t *trace) runJob(work *job.Job) (job.Result, error) {
-	work.Discover = t.plugins.Discovers()
+	work.Discover = t.plugins.Discovers() && !t.recipe.WithoutSecrets
 	result, err := t.service.workers.Run(t.ctx, work, t)
 	if err == nil && result.Type == v1alpha1.ApplicationSourceTypePlugin {
 		result, err = t.runPlugin(work, result)
@@ -21,6 +21,9 @@ func (t *trace) runJob(work *job.Job) (job.Result, error) {
 }
 
 func (t *trace) runPlugin(work *job.Job, chosen job.Result) (job.Result, error) {
+	if t.recipe.WithoutSecrets {
+		return job.Result{}, job.Fail(errPluginWithheld)
+	}
 	from := plugin.Source{Tree: job.Tree{Host: t, Mount: work.Mount}, Snapshot: t.mounts[work.Mount], Limits: work.Limits}
 	if err := json.Unmarshal(chosen.Options, &from.Options); err != nil {
 		return job.Result{}, err

@@ -54,11 +54,13 @@ func (s *session) inquire(query job.Query) *inquiry {
 	s.inquiries[query] = pending
 	go func() {
 		defer close(pending.done)
-		switch query.Op {
-		case job.OpFetch:
+		switch {
+		case query.Op == job.OpFetch:
 			pending.external, pending.err = s.fetch(query)
-		case job.OpDownload:
+		case query.Op == job.OpDownload:
 			pending.external, pending.err = s.download(query)
+		case query.Op != job.OpCapabilities && s.recipe.WithoutSecrets:
+			pending.external = withholdObject(query)
 		default:
 			pending.external, pending.err = s.askDestination(query)
 		}

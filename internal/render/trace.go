@@ -120,6 +120,9 @@ func (t *trace) find(query job.Query) (files.Finding, error) {
 	case job.OpTree:
 		return files.Finding{Fingerprint: plugin.Fingerprint(t.mounts[query.Mount], query.Name)}, nil
 	case job.OpDataKey:
+		if t.recipe.WithoutSecrets {
+			return t.withholdKey(query), nil
+		}
 		// The envelopes fix the key, so all that can change is whether they open.
 		answer := t.keys.Open(query.Name)
 		t.private = true

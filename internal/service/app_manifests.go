@@ -31,27 +31,34 @@ type Manifests struct {
 	// Revision is that of the first source.
 	Revision  string   `json:"revision,omitempty"`
 	Revisions []string `json:"revisions,omitempty"`
+	// Warnings say what was left out for a caller who may not deploy the revision.
+	Warnings []string `json:"warnings,omitempty"`
 }
 
 // atRevisions returns an Application that the caller may get, with the target revisions replaced.
-func (s *Service) atRevisions(ctx context.Context, ref AppRef, asked OtherRevisions) (app *v1alpha1.Application, err error) {
+// trusted is false if the caller chose a revision that they may not deploy, whose templates could then print any secret.
+func (s *Service) atRevisions(ctx context.Context, ref AppRef, asked OtherRevisions) (app *v1alpha1.Application, trusted bool, err error) {
 	if app, err = s.application(ctx, ref, rbac.Get); err != nil {
-		return nil, err
+		return nil, false, err
 	}
 	revisions, err := asked.bySource(app.Spec.AllSources())
 	for i, source := range sourcesOf(&app.Spec)[:len(revisions)] {
 		source.TargetRevision = cmp.Or(revisions[i], source.TargetRevision)
 	}
-	return app, err
+	return app, revisions == nil || s.Can(ctx, s.rightToDeployRevision(ctx), app), err
 }
 
 // ApplicationManifests renders an Application.
 func (s *Service) ApplicationManifests(ctx context.Context, query ManifestsQuery) (*Manifests, error) {
-	app, err := s.atRevisions(ctx, query.AppRef, query.OtherRevisions)
+	app, trusted, err := s.atRevisions(ctx, query.AppRef, query.OtherRevisions)
 	if err != nil {
 		return nil, err
 	}
-	recipe, err := preview.Recipe(ctx, s.Stack, app)
+	resolve := preview.RecipeWithoutSecrets
+	if trusted {
+		resolve = preview.Recipe
+	}
+	recipe, err := resolve(ctx, s.Stack, app)
 	if err != nil {
 		return nil, err
 	}
@@ -62,7 +69,7 @@ func (s *Service) ApplicationManifests(ctx context.Context, query ManifestsQuery
 	masker, revisions := maskerOf(set), recipe.Revisions()
 	result := &Manifests{
 		Manifests: make([]string, len(set.Objects)), Namespace: app.Spec.Destination.Namespace, Server: app.Spec.Destination.Server,
-		Revision: revisions[0], Revisions: revisions,
+		Revision: revisions[0], Revisions: revisions, Warnings: s.Renderer.LeftOut(ctx, recipe),
 	}
 	for i := range set.Objects {
 		object, err := set.Objects[i].Decode()
@@ -119,11 +126,15 @@ type ResourceDiff struct {
 
 // ManagedResources compares each object with its manifest, by the API server's dry run.
 func (s *Service) ManagedResources(ctx context.Context, query ManagedResourcesQuery) (*ManagedResources, error) {
-	app, err := s.atRevisions(ctx, AppRef{Name: query.ApplicationName, AppNamespace: query.AppNamespace, Project: query.Project}, query.OtherRevisions)
+	app, trusted, err := s.atRevisions(ctx, AppRef{Name: query.ApplicationName, AppNamespace: query.AppNamespace, Project: query.Project}, query.OtherRevisions)
 	if err != nil {
 		return nil, err
 	}
-	comparison, err := preview.Application(ctx, s.Stack, app)
+	compare := preview.ApplicationWithoutSecrets
+	if trusted {
+		compare = preview.Application
+	}
+	comparison, err := compare(ctx, s.Stack, app)
 	if err != nil {
 		return nil, err
 	}
@@ -131,6 +142,9 @@ func (s *Service) ManagedResources(ctx context.Context, query ManagedResourcesQu
 	comparison.Objects, comparison.Hooks = query.choose(comparison.Objects), query.choose(comparison.Hooks)
 	result := &ManagedResources{Items: []ResourceDiff{}, Comparison: comparison}
 	for i, object := range slices.Concat(comparison.Objects, comparison.Hooks) {
+		if comparison.Local {
+			s.hideStatus(ctx, object.States)
+		}
 		item := ResourceDiff{
 			Object: object, TargetState: encode(object.Desired), LiveState: encode(object.Live),
 			NormalizedLiveState: encode(diff.Normalized(object.Live)), PredictedLiveState: encode(diff.Normalized(object.Predicted)),

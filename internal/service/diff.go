@@ -52,12 +52,20 @@ func checkProposal(proposal *preview.Proposal) error {
 	return nil
 }
 
+// rightToDeployRevision returns the action by which a caller could deploy any revision of an Application's sources.
+func (s *Service) rightToDeployRevision(ctx context.Context) string {
+	if needed, err := s.revisionTakesOverride(ctx); err == nil && !needed {
+		return rbac.Sync
+	}
+	return rbac.Override
+}
+
 // previewRights asks for the right that would deploy the proposal, since whoever chooses manifests
 // has them rendered with the project's keys, and dry-run against what is in its destinations.
 func (s *Service) previewRights(ctx context.Context, granted *auth.Rights, proposal *preview.Proposal) *preview.Rights {
 	deploy := rbac.Override
-	if needed, err := s.revisionTakesOverride(ctx); err == nil && !needed && proposal.Revision != "" {
-		deploy = rbac.Sync
+	if proposal.Revision != "" {
+		deploy = s.rightToDeployRevision(ctx)
 	}
 	return &preview.Rights{
 		Application: func(app *v1alpha1.Application) bool {

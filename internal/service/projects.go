@@ -88,6 +88,12 @@ func (s *Service) showProject(ctx context.Context, p *v1alpha1.AppProject) *v1al
 			p.Spec.Roles[i].JWTTokens = tokens[role.Name]
 		}
 	}
+	for i, condition := range p.Status.Conditions {
+		// A project that is being deleted lists its Applications.
+		if condition.Reason == v1alpha1.ReasonDeleting && !s.mayGetAllIn(ctx, p.Name) {
+			p.Status.Conditions[i].Message = hiddenMessage
+		}
+	}
 	return maskURLs(p)
 }
 

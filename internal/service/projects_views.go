@@ -19,7 +19,11 @@ func (s *Service) ProjectEvents(ctx context.Context, ref ProjectRef) (*corev1.Ev
 	if err != nil {
 		return nil, err
 	}
-	return s.eventsOf(ctx, p)
+	events, err := s.eventsOf(ctx, p)
+	if err == nil && !s.mayGetAllIn(ctx, p.Name) {
+		events.Items = slices.DeleteFunc(events.Items, func(event corev1.Event) bool { return event.Reason == v1alpha1.ReasonDeleting })
+	}
+	return events, err
 }
 
 // ProjectWindows are the sync windows that are open now.

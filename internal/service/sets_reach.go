@@ -23,6 +23,8 @@ type setReach struct {
 	project string
 	// beyond names a field that can lead to any project, or to any of the manager's credentials.
 	beyond string
+	// spansProjects says that its Applications can be in other projects than that of its template.
+	spansProjects bool
 	// clusters names a generator that reads every registered cluster.
 	clusters string
 	// secrets maps each field that names a Secret to that name.
@@ -32,7 +34,7 @@ type setReach struct {
 func reachOf(set *v1alpha1.ApplicationSet) (setReach, error) {
 	r := setReach{project: projectOfSet(set), secrets: map[string]string{}}
 	if isTemplated(r.project) {
-		r.beyond = "spec.template.spec.project"
+		r.beyond, r.spansProjects = "spec.template.spec.project", true
 	}
 	encoded, err := json.Marshal(set.Spec.Generators)
 	if err != nil {
@@ -66,11 +68,11 @@ func (r *setReach) visitField(parent, key string, value any) {
 	switch inTemplate := strings.Contains(strings.ToLower(parent+"."), ".template."); {
 	case is("elements") || is("values") || is("valuesObject") || is("labels") || is("annotations"):
 		// These hold data, in which no key has a meaning.
-	case isTemplated(key) || is("configMapRef"):
+	case is("configMapRef"):
 		// A plugin's ConfigMap names a token, and a decision's any kind of object.
 		r.beyond = path
-	case is("project") && inTemplate && text != "" && text != r.project:
-		r.beyond = path
+	case isTemplated(key) || is("project") && inTemplate && text != "" && text != r.project:
+		r.beyond, r.spansProjects = path, true
 	case (is("secretName") || is("appSecretName")) && !inTemplate && text != "":
 		r.secrets[path] = text
 	case is("clusters") && !inTemplate && value != nil:

@@ -15,12 +15,18 @@ func (s *Service) SetEvents(ctx context.Context, ref SetRef) (*corev1.EventList,
 	if err != nil {
 		return nil, err
 	}
-	return s.eventsOf(ctx, set)
+	events, err := s.eventsOf(ctx, set)
+	if err == nil && s.rowAccessTo(ctx, set).restricted {
+		for i := range events.Items {
+			events.Items[i].Message = hiddenMessage
+		}
+	}
+	return events, err
 }
 
-// SetTree returns the Applications that a set's status lists.
+// SetTree returns the Applications that a set's status lists, and that the caller may get.
 func (s *Service) SetTree(ctx context.Context, ref SetRef) (*Tree, error) {
-	set, err := s.set(ctx, ref, rbac.Get)
+	set, err := s.GetSet(ctx, ref)
 	if err != nil {
 		return nil, err
 	}

@@ -26,7 +26,7 @@ const (
 	OpEnv
 	// OpTree gives nothing, and makes an input of all at or below a Name in a Mount.
 	OpTree
-	// OpDataKey gives as Data the SOPS data key that is in the age envelopes in Name, or a Refusal.
+	// OpDataKey gives as Data the SOPS data key that is in the age envelopes in Name, or a Refusal. The Object has the file's name.
 	OpDataKey
 	// OpFetch gives a new Mount for a Remote.
 	OpFetch
@@ -88,6 +88,8 @@ type Capabilities struct {
 type Answer struct {
 	// Refusal says why the files cannot answer, as for a link out of the repository.
 	Refusal string
+	// Withheld says that the render may use no key, so an OpDataKey gives none.
+	Withheld bool
 	// Entry is what a path leads to. For an object or key, only its Kind counts: Missing or File.
 	Entry        Entry
 	Entries      []Entry

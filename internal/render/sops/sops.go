@@ -81,6 +81,10 @@ func decrypt(name string, data []byte, dataKey func(envelopes string) ([]byte, e
 		return data, nil, err
 	}
 	key, err := notes.dataKey(dataKey)
+	if errors.Is(err, errWithheld) {
+		plain, err = withPlaceholders(parsed)
+		return plain, nil, err
+	}
 	if err != nil {
 		return nil, nil, err
 	}

@@ -28,6 +28,8 @@ type opener struct {
 	mac           hash.Hash
 	onlyEncrypted bool
 	secrets       []string
+	// keyless gives placeholders, and has no cipher or MAC.
+	keyless bool
 }
 
 func newOpener(key []byte, onlyEncrypted bool) (*opener, error) {
@@ -54,6 +56,10 @@ func (o *opener) value(keys []string, stored any, public bool) (_ any, encrypted
 			o.mac.Write([]byte(spell(stored)))
 		}
 		return stored, false, nil
+	}
+	if o.keyless {
+		placeholder, err := placeholderFor(text, public)
+		return placeholder, true, err
 	}
 	plain, ok := o.unseal(text, strings.Join(keys, ":")+":")
 	if !ok {

@@ -1,0 +1,63 @@
+package preview
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/hawser-cd/hawser/api/v1alpha1"
+	"github.com/hawser-cd/hawser/internal/chain"
+	"github.com/hawser-cd/hawser/internal/fault"
+	"github.com/hawser-cd/hawser/internal/stack"
+	"github.com/hawser-cd/hawser/internal/sync/diff"
+	"github.com/hawser-cd/hawser/internal/sync/inventory"
+)
+
+// RecipeWithoutSecrets is Recipe for a revision that was chosen by someone who may not deploy it.
+func RecipeWithoutSecrets(ctx context.Context, s *stack.Stack, app *v1alpha1.Application) (*v1alpha1.Recipe, error) {
+	recipe, err := chain.RecipeOf(app)
+	if err != nil {
+		return nil, err
+	}
+	recipe.WithoutSecrets = true
+	recipe, err = resolve(ctx, s, recipe)
+	if err != nil && fault.Of(err).Reason == v1alpha1.ReasonRenderFailed {
+		err = fmt.Errorf("%w; SOPS keys, helm.valuesFrom, lookup and plugins are left out, because you may not sync the Application to this revision", err)
+	}
+	return recipe, err
+}
+
+// ApplicationWithoutSecrets is Application for a revision that was chosen by someone who may not
+// deploy it. Its warnings say what was left out.
+func ApplicationWithoutSecrets(ctx context.Context, s *stack.Stack, app *v1alpha1.Application) (*diff.Comparison, error) {
+	subject, err := subjectOf(ctx, s.Client, app)
+	if err = cmp.Or(err, subject.Failure); err != nil {
+		return nil, err
+	}
+	if subject.Recipe, err = RecipeWithoutSecrets(ctx, s, app); err != nil {
+		return nil, s.Redactor.Error(err)
+	}
+	comparison, err := compareSubject(ctx, s, subject)
+	if err != nil {
+		return nil, err
+	}
+	comparison.Warnings = slices.Concat(comparison.Warnings, s.Renderer.LeftOut(ctx, subject.Recipe))
+	deployed := inventory.Decode(subject.Sync.Status.Inventory)
+	hideOthers(comparison.Objects, deployed)
+	hideOthers(comparison.Hooks, deployed)
+	return comparison, nil
+}
+
+// hideOthers drops the live state of the objects that the Application has not deployed. A manifest
+// that names one would otherwise read it, as a lookup does.
+func hideOthers(objects []diff.Object, deployed inventory.Inventory) {
+	for i := range objects {
+		object := &objects[i]
+		if object.Live == nil || object.Action != diff.Adopt && deployed[inventory.KeyOf(object.ObjectReference)] != nil {
+			continue
+		}
+		object.Live, object.Predicted, object.Fields = nil, object.Desired, nil
+		object.Reason = "it exists and is not this Application's, so its live state is left out"
+	}
+}
