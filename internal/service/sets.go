@@ -85,7 +85,7 @@ func (s *Service) ListSets(ctx context.Context, query SetQuery) (*List[*v1alpha1
 	var found []*v1alpha1.ApplicationSet
 	for i := range all.Items {
 		if set := &all.Items[i]; selects(set) && permits(s.objectOfSet(set)) {
-			found = append(found, showSet(set))
+			found = append(found, s.visibleSet(ctx, set))
 		}
 	}
 	slices.SortFunc(found, func(a, b *v1alpha1.ApplicationSet) int {
@@ -122,7 +122,7 @@ func (s *Service) WatchSets(ctx context.Context, filter SetFilter, send func(Set
 			return selects(set) && rights.use(ctx, rbac.ApplicationSets, s.objectOfSet(set))
 		},
 		send: func(kind watch.EventType, set *v1alpha1.ApplicationSet) error {
-			return send(SetEvent{Type: kind, ApplicationSet: showSet(set)})
+			return send(SetEvent{Type: kind, ApplicationSet: s.visibleSet(ctx, set)})
 		},
 	})
 }
@@ -133,7 +133,7 @@ func (s *Service) GetSet(ctx context.Context, ref SetRef) (*v1alpha1.Application
 	if err != nil {
 		return nil, err
 	}
-	return showSet(set), nil
+	return s.visibleSet(ctx, set), nil
 }
 
 func (s *Service) keyOfSet(ref SetRef) (client.ObjectKey, error) {
@@ -198,7 +198,11 @@ func (s *Service) CreateSet(ctx context.Context, request CreateSetRequest) (*v1a
 	}); err != nil {
 		return nil, err
 	}
-	return showSet(set), nil
+	if request.DryRun {
+		// Its rows are what the caller's own spec generates.
+		return showSet(set), nil
+	}
+	return s.visibleSet(ctx, set), nil
 }
 
 // mergeSet returns what is to be stored.

@@ -38,6 +38,9 @@ func (s *Service) permitSetApproval(ctx context.Context, set *v1alpha1.Applicati
 	if err := s.require(ctx, rbac.ApplicationSets, rbac.Update, s.objectOfSet(set)); err != nil {
 		return err
 	}
+	if held := set.Status.HeldDeletions; held != nil && s.rowAccessTo(ctx, set).hidden.HasAny(slices.Collect(maps.Keys(held.Applications))...) {
+		return Errorf(PermissionDenied, "permission denied: the list to approve has Applications that you may not get")
+	}
 	return s.permitProjects(ctx, set)
 }
 
@@ -47,7 +50,7 @@ func (s *Service) HeldApplications(ctx context.Context, ref SetRef) (*HeldDeleti
 	if err != nil {
 		return nil, err
 	}
-	held, _ := heldBySet(set)
+	held, _ := heldBySet(s.visibleSet(ctx, set))
 	held.CanApprove = s.permitSetApproval(ctx, set) == nil
 	return held, nil
 }
@@ -84,7 +87,7 @@ func (s *Service) ApproveSetDeletions(ctx context.Context, request ApproveSetReq
 			return err
 		}
 		s.Audit(ctx, set, eventUpdated, "approved the deletion of "+status.List(names, 10, ", "), request.Reason)
-		approved = showSet(set)
+		approved = s.visibleSet(ctx, set)
 		return nil
 	})
 	return approved, err

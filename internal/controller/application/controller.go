@@ -109,6 +109,9 @@ func (s *scope) mark(ctx context.Context) error {
 // finish saves the status, and only then removes the requests that it answers.
 func (s *scope) finish(ctx context.Context, failure error) (ctrl.Result, error) {
 	outcome := summarize(s.app, s.links, failure)
+	if err := s.flagIgnoredSettings(ctx); err != nil {
+		return status.Result(err)
+	}
 	s.app.Status.ControllerNamespace = s.Namespace
 	urgent := s.refreshed || operationAnswered(s.app, s.links.sync) || s.app.Status.PendingRefresh != s.saved.Status.PendingRefresh
 	if left := s.patience.Left(client.ObjectKeyFromObject(s.app), isPassing(outcome), settleTime); left > 0 && !urgent {

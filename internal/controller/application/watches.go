@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/client-go/util/workqueue"
 	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/builder"
@@ -57,6 +58,7 @@ func (r *Reconciler) SetupWithManager(mgr ctrl.Manager) error {
 		Watches(&v1alpha1.Source{}, r.sourceHandler()).
 		Watches(&v1alpha1.Render{}, &renderHandler{}).
 		Watches(&v1alpha1.Sync{}, &syncHandler{deploying: r.deploying}).
+		Watches(&corev1.ConfigMap{}, r.ignoredSettingsHandler()).
 		WatchesRawSource(r.Shard.Moves()).
 		Complete(r.Shard.Guard(r, r.forget))
 }
