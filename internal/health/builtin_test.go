@@ -1,7 +1,6 @@
 package health_test
 
 import (
-	"reflect"
 	"slices"
 	"strings"
 	"testing"
@@ -45,17 +44,11 @@ func expect(t *testing.T, got health.Result, status v1alpha1.HealthStatusCode, m
 }
 
 func TestBuiltInChecks(t *testing.T) {
-	type example struct {
-		body    string
-		status  v1alpha1.HealthStatusCode
-		message string
-	}
-	conditions := func(list string) string { return "status: {conditions: [" + list + "]}" }
 	ready := func(value, reason string) string {
-		return conditions(`{type: Ready, status: "` + value + `", observedGeneration: 2, reason: ` + reason + `}`)
+		return withConditions(`{type: Ready, status: "` + value + `", observedGeneration: 2, reason: ` + reason + `}`)
 	}
 	const seen = "status: {observedGeneration: 2, "
-	for kind, examples := range map[string][]example{
+	expectVerdicts(t, map[string][]verdict{
 		"apps/v1 Deployment": {
 			{`spec: {paused: true}`, suspended, "paused"},
 			{`spec: {replicas: 0}`, progressing, "latest spec"},
@@ -102,10 +95,10 @@ func TestBuiltInChecks(t *testing.T) {
 		},
 		"batch/v1 Job": {
 			{``, progressing, ""},
-			{conditions(`{type: Failed, status: "True", reason: BackoffLimitExceeded}`), degraded, "BackoffLimitExceeded"},
-			{conditions(`{type: Suspended, status: "True"}`), suspended, ""},
-			{conditions(`{type: Suspended, status: "False"}`), progressing, ""},
-			{conditions(`{type: Suspended, status: "False"}, {type: Complete, status: "True"}`), healthy, ""},
+			{withConditions(`{type: Failed, status: "True", reason: BackoffLimitExceeded}`), degraded, "BackoffLimitExceeded"},
+			{withConditions(`{type: Suspended, status: "True"}`), suspended, ""},
+			{withConditions(`{type: Suspended, status: "False"}`), progressing, ""},
+			{withConditions(`{type: Suspended, status: "False"}, {type: Complete, status: "True"}`), healthy, ""},
 		},
 		"batch/v1 CronJob": {
 			{``, progressing, ""},
@@ -126,36 +119,36 @@ func TestBuiltInChecks(t *testing.T) {
 		},
 		"autoscaling/v2 HorizontalPodAutoscaler": {
 			{``, progressing, ""},
-			{conditions(`{type: AbleToScale, status: "True"}`), healthy, ""},
-			{conditions(`{type: AbleToScale, status: "True"}, {type: ScalingActive, reason: InvalidSelector}`), degraded, "InvalidSelector"},
+			{withConditions(`{type: AbleToScale, status: "True"}`), healthy, ""},
+			{withConditions(`{type: AbleToScale, status: "True"}, {type: ScalingActive, reason: InvalidSelector}`), degraded, "InvalidSelector"},
 		},
 		"autoscaling/v1 HorizontalPodAutoscaler": {
 			{`metadata: {annotations: {autoscaling.alpha.kubernetes.io/conditions: '[{"type":"ScalingLimited","status":"True"}]'}}`, healthy, ""},
 			{`metadata: {annotations: {autoscaling.alpha.kubernetes.io/conditions: '['}}`, unknown, "annotation"},
 		},
 		"apiregistration.k8s.io/v1 APIService": {
-			{conditions(`{type: Available, status: "False", reason: MissingEndpoints}`), progressing, "MissingEndpoints"},
-			{conditions(`{type: Available, status: "True"}`), healthy, ""},
+			{withConditions(`{type: Available, status: "False", reason: MissingEndpoints}`), progressing, "MissingEndpoints"},
+			{withConditions(`{type: Available, status: "True"}`), healthy, ""},
 		},
 		"argoproj.io/v1alpha1 Workflow": {
 			{``, progressing, ""}, {`status: {phase: Error, message: boom}`, degraded, "boom"}, {`status: {phase: Succeeded}`, healthy, ""},
 		},
 		"policy/v1 PodDisruptionBudget": {
 			{``, progressing, ""},
-			{conditions(`{type: DisruptionAllowed, status: "False", reason: InsufficientPods}`), healthy, ""},
-			{conditions(`{type: DisruptionAllowed, status: "False", reason: SyncFailed}`), degraded, "SyncFailed"},
+			{withConditions(`{type: DisruptionAllowed, status: "False", reason: InsufficientPods}`), healthy, ""},
+			{withConditions(`{type: DisruptionAllowed, status: "False", reason: SyncFailed}`), degraded, "SyncFailed"},
 		},
 		"apiextensions.k8s.io/v1 CustomResourceDefinition": {
 			{``, progressing, ""},
-			{conditions(`{type: Established, status: "False", reason: Installing}`), progressing, ""},
-			{conditions(`{type: Established, status: "False", reason: NotAccepted}`), degraded, "NotAccepted"},
-			{conditions(`{type: NamesAccepted, status: "False", message: taken}, {type: Established, status: "True"}`), degraded, "taken"},
-			{conditions(`{type: NonStructuralSchema, status: "True"}, {type: Established, status: "True"}`), degraded, ""},
-			{conditions(`{type: Established, status: "True"}`), healthy, ""},
+			{withConditions(`{type: Established, status: "False", reason: Installing}`), progressing, ""},
+			{withConditions(`{type: Established, status: "False", reason: NotAccepted}`), degraded, "NotAccepted"},
+			{withConditions(`{type: NamesAccepted, status: "False", message: taken}, {type: Established, status: "True"}`), degraded, "taken"},
+			{withConditions(`{type: NonStructuralSchema, status: "True"}, {type: Established, status: "True"}`), degraded, ""},
+			{withConditions(`{type: Established, status: "True"}`), healthy, ""},
 		},
 		"hawser.dev/v1alpha1 Application": {
 			{``, progressing, "latest spec"},
-			{conditions(`{type: Ready, status: "False", reason: SyncFailed, observedGeneration: 1}`), progressing, "latest spec"},
+			{withConditions(`{type: Ready, status: "False", reason: SyncFailed, observedGeneration: 1}`), progressing, "latest spec"},
 			{ready("True", "Succeeded"), healthy, ""},
 			{ready("Unknown", "AwaitingSync"), suspended, "AwaitingSync"},
 			{ready("Unknown", "Suspended"), suspended, ""},
@@ -169,7 +162,7 @@ func TestBuiltInChecks(t *testing.T) {
 			{``, progressing, ""},
 			{ready("True", "Succeeded"), healthy, ""},
 			{ready("False", "Failed"), progressing, ""},
-			{conditions(`{type: Ready, status: "False", observedGeneration: 2, message: bad glob}, {type: Stalled, status: "True"}`), degraded, "bad glob"},
+			{withConditions(`{type: Ready, status: "False", observedGeneration: 2, message: bad glob}, {type: Stalled, status: "True"}`), degraded, "bad glob"},
 		},
 		"v1 ConfigMap": {{`data: {a: b}`, noCheck, ""}},
 		"v1 Namespace": {{`status: {phase: Active}`, noCheck, ""}},
@@ -182,24 +175,12 @@ func TestBuiltInChecks(t *testing.T) {
 			{`status: {observedGeneration: 7c9f}`, healthy, ""},
 			{seen + `}`, healthy, ""},
 			{seen + `conditions: [{type: Ready, status: "True", observedGeneration: 1}]}`, progressing, "latest spec"},
-			{conditions(`{type: Programmed, status: "True", observedGeneration: 1}`), progressing, "latest spec"},
-			{conditions(`{type: Ready, status: "True", reason: 7}`), healthy, ""},
-			{conditions(`{type: Ready, status: "False", message: winding}`), progressing, "winding"},
-			{conditions(`{type: Stalled, status: "True", message: snapped}`), degraded, "snapped"},
+			{withConditions(`{type: Programmed, status: "True", observedGeneration: 1}`), progressing, "latest spec"},
+			{withConditions(`{type: Ready, status: "True", reason: 7}`), healthy, ""},
+			{withConditions(`{type: Ready, status: "False", message: winding}`), progressing, "winding"},
+			{withConditions(`{type: Stalled, status: "True", message: snapped}`), degraded, "snapped"},
 		},
-	} {
-		for _, example := range examples {
-			t.Run(kind, func(t *testing.T) {
-				t.Log(example.body)
-				live := object(t, kind, example.body)
-				before := live.DeepCopy()
-				expect(t, new(health.Rules).Of(live), example.status, example.message)
-				if !reflect.DeepEqual(live, before) {
-					t.Error("the object was changed")
-				}
-			})
-		}
-	}
+	})
 }
 
 func TestDeletionHidesAllButTheOutcomeOfAHook(t *testing.T) {

@@ -40,10 +40,12 @@ type condition struct {
 // readConditions returns the newest condition of each type, since some controllers keep a history.
 func readConditions(owner fields) []condition {
 	var conditions []condition
+	indexOf := map[string]int{}
 	for entry := range owner.items("conditions") {
 		next := condition{entry, phraseOf(entry.text("type"))}
-		switch i := slices.IndexFunc(conditions, func(c condition) bool { return c.text("type") == entry.text("type") }); {
-		case i < 0:
+		switch i, seen := indexOf[entry.text("type")]; {
+		case !seen:
+			indexOf[entry.text("type")] = len(conditions)
 			conditions = append(conditions, next)
 		case entry.text("lastTransitionTime") >= conditions[i].text("lastTransitionTime"):
 			conditions[i] = next
@@ -147,16 +149,16 @@ func (c condition) cause() v1alpha1.HealthStatusCode {
 func conditionResults(owner fields) []Result {
 	conditions := readConditions(owner)
 	summedUp := slices.ContainsFunc(conditions, func(c condition) bool { return c.isSummary() && c.isTrue() })
-	var results []Result
+	var summaries, others []Result
 	for _, c := range conditions {
 		switch {
 		case c.isSummary():
-			results = slices.Insert(results, 0, c.result())
+			summaries = append(summaries, c.result())
 		case !summedUp || !c.isAboutAPart() && !setupTypes.Has(c.name.last()):
-			results = append(results, c.result())
+			others = append(others, c.result())
 		}
 	}
-	return results
+	return append(summaries, others...)
 }
 
 func onlyIf(holds bool, status v1alpha1.HealthStatusCode) v1alpha1.HealthStatusCode {

@@ -169,7 +169,7 @@ func nestedResults(owner fields, depth int) []Result {
 			results = append(results, conditionResults(item)...)
 		}
 		if child := owner.child(name); child != nil {
-			results = slices.Concat(results, conditionResults(child), phaseResults(child))
+			results = append(append(results, conditionResults(child)...), phaseResults(child)...)
 			if depth > 1 {
 				results = append(results, nestedResults(child, depth-1)...)
 			}
