@@ -132,9 +132,6 @@ type Claim struct {
 	Objects []byte `json:"objects,omitempty"`
 	// namespaces are those that the objects are in.
 	Namespaces []string `json:"namespaces,omitempty"`
-	// unborn names, as namespace/name, the first child Applications that are still to be created.
-	Unborn []string `json:"unborn,omitempty"`
-
 	// partial is true if the Sync could not read all of its manifests, and so may want more.
 	Partial bool `json:"partial,omitempty"`
 
@@ -152,6 +149,8 @@ type Claim struct {
 type PendingChild struct {
 	// name is namespace/name.
 	Name string `json:"name"`
+
+	Project string `json:"project,omitempty"`
 
 	// +optional
 	Destination ApplicationDestination `json:"destination,omitzero"`

@@ -1252,11 +1252,6 @@ func (in *Claim) DeepCopyInto(out *Claim) {
 		*out = make([]string, len(*in))
 		copy(*out, *in)
 	}
-	if in.Unborn != nil {
-		in, out := &in.Unborn, &out.Unborn
-		*out = make([]string, len(*in))
-		copy(*out, *in)
-	}
 	if in.Pending != nil {
 		in, out := &in.Pending, &out.Pending
 		*out = make([]PendingChild, len(*in))

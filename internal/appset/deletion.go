@@ -18,6 +18,8 @@ import (
 var holdMessages = map[v1alpha1.HoldReason]string{
 	v1alpha1.HoldConfirm:      "its deletion needs confirmation",
 	v1alpha1.HoldMassDeletion: "too large a share of the set's Applications would go",
+	v1alpha1.HoldEmpty:        "the set generates no Applications",
+	v1alpha1.HoldBrokenRender: "it may have been renamed to an Application that fails",
 	v1alpha1.HoldUnproven:     "it names the set, but this set did not generate it",
 }
 
@@ -28,6 +30,17 @@ type occasion struct {
 	// obstacle says why nothing may be deleted for now. The guard still judges, since the
 	// Applications that are made meanwhile would dilute the share that is lost.
 	obstacle string
+	// emptied says that the set generates no Applications.
+	emptied bool
+	// failing names a successor that has failed before it could compare its manifests, if there is one.
+	failing string
+}
+
+func (o occasion) explain(hold v1alpha1.HoldReason) string {
+	if hold == v1alpha1.HoldBrokenRender {
+		return holdMessages[hold] + ": " + o.failing
+	}
+	return holdMessages[hold]
 }
 
 // Farewell is how a set is being deleted.
@@ -53,7 +66,7 @@ func Dissolve(facts Facts, farewell Farewell) (plan Plan, done bool) {
 		awaited[app.Name] = !facts.deploysSet(app)
 	}
 	for _, stale := range plan.Stale {
-		awaited[stale.Name] = stale.Hold != ""
+		awaited[stale.Name] = stale.Hold != "" || stale.Queued
 	}
 	done = true
 	for _, app := range plan.Members {
@@ -88,19 +101,19 @@ func (f Facts) retire(plan *Plan, unwanted []*v1alpha1.Application, why occasion
 			}
 			continue
 		case verdict.Hold != "":
-			plan.Stale = append(plan.Stale, Stale{Name: app.Name, Why: cmp.Or(why.obstacle, holdMessages[verdict.Hold]), Hold: verdict.Hold})
+			plan.Stale = append(plan.Stale, Stale{Name: app.Name, Why: cmp.Or(why.obstacle, why.explain(verdict.Hold)), Hold: verdict.Hold})
 			held[app.Name] = verdict.Hold
 		case why.obstacle != "":
 			plan.Stale = append(plan.Stale, Stale{Name: app.Name, Why: why.obstacle})
 		default:
-			plan.Delete = append(plan.Delete, Change{Before: app, After: f.readyToGo(app, why)})
+			plan.Delete = append(plan.Delete, Change{Before: app, After: f.readyToGo(app, why, verdict)})
 		}
 		if verdict.Released {
 			held[app.Name] = shown[app.Name]
 		}
 		waiting = append(waiting, app)
 	}
-	plan.Delete = inDeletionOrder(f.Set, plan.Delete, waiting)
+	plan.putInDeletionOrder(f.Set, waiting)
 	plan.Held = f.show(held, shown)
 }
 
@@ -111,7 +124,7 @@ func (f Facts) judge(apps []*v1alpha1.Application, shown map[string]v1alpha1.Hol
 	leftovers := make([]guard.Leftover, len(apps))
 	for i, app := range apps {
 		leftovers[i] = f.leftover(app)
-		leftovers[i].Shown = shown[app.Name]
+		leftovers[i].Shown, leftovers[i].MayHaveMoved = shown[app.Name], why.failing != "" && f.cascades(app)
 	}
 	circumstances := guard.Circumstances{Cascade: why.cascade, ByPerson: why.byPerson, Deployed: size}
 	if held := f.Set.Status.HeldDeletions; held != nil {
@@ -127,6 +140,7 @@ func (f Facts) judge(apps []*v1alpha1.Application, shown map[string]v1alpha1.Hol
 				verdicts[i] = guard.Verdict{Keep: cmp.Or(leftovers[i].Spared, err.Error()), Hold: shown[app.Name]}
 				continue
 			}
+			circumstances.Emptied = why.emptied && circumstances.Guard.Mode != v1alpha1.PruneUnguarded
 			byProject[project] = guard.Judge(leftovers, circumstances)
 		}
 		verdicts[i] = byProject[project][i]
@@ -156,11 +170,11 @@ func (f Facts) deploysSet(app *v1alpha1.Application) bool {
 }
 
 // readyToGo returns an Application as it must be when it is deleted.
-func (f Facts) readyToGo(app *v1alpha1.Application, why occasion) *v1alpha1.Application {
+func (f Facts) readyToGo(app *v1alpha1.Application, why occasion, verdict guard.Verdict) *v1alpha1.Application {
 	next := disowned(app)
 	next.OwnerReferences = app.OwnerReferences
 	if !why.byPerson {
-		metav1.SetMetaDataAnnotation(&next.ObjectMeta, v1alpha1.DeletedByAnnotation, setKind+" "+f.Set.Namespace+"/"+f.Set.Name)
+		metav1.SetMetaDataAnnotation(&next.ObjectMeta, v1alpha1.DeletedByAnnotation, verdict.DeletedBy(setKind+" "+f.Set.Namespace+"/"+f.Set.Name))
 	}
 	// It may be older than the policy, since no update reaches what is not generated.
 	if policy := f.Set.Spec.SyncPolicy; policy != nil && policy.PreserveResourcesOnDeletion {
@@ -169,6 +183,11 @@ func (f Facts) readyToGo(app *v1alpha1.Application, why occasion) *v1alpha1.Appl
 		})
 	}
 	return next
+}
+
+// cascades reports whether the deletion of an Application would delete its objects.
+func (f Facts) cascades(app *v1alpha1.Application) bool {
+	return slices.ContainsFunc(f.readyToGo(app, occasion{}, guard.Verdict{}).Finalizers, argocd.Cascades)
 }
 
 // show returns the list that waits for approval. When it grows, earlier approvals lapse.
@@ -188,16 +207,22 @@ func (f Facts) show(held, shown map[string]v1alpha1.HoldReason) *v1alpha1.HeldAp
 	return &next
 }
 
-// inDeletionOrder keeps the deletions of the last step that any of the waiting Applications is in, if the order is Reverse.
-func inDeletionOrder(set *v1alpha1.ApplicationSet, deletions []Change, waiting []*v1alpha1.Application) []Change {
+// putInDeletionOrder keeps the deletions of the last step that any of the waiting Applications is in, if the order is Reverse.
+func (p *Plan) putInDeletionOrder(set *v1alpha1.ApplicationSet, waiting []*v1alpha1.Application) {
 	if !IsRolling(set) || !strings.EqualFold(set.Spec.Strategy.DeletionOrder, v1alpha1.DeletionReverse) {
-		return deletions
+		return
 	}
 	last := 0
 	for _, app := range waiting {
 		last = max(last, StepOf(set, app))
 	}
-	return slices.DeleteFunc(deletions, func(change Change) bool { return StepOf(set, change.Before) < last })
+	p.Delete = slices.DeleteFunc(p.Delete, func(change Change) bool {
+		later := StepOf(set, change.Before) < last
+		if later {
+			p.Stale = append(p.Stale, Stale{Name: change.Before.Name, Why: "it is deleted after the Applications of the later steps", Queued: true})
+		}
+		return later
+	})
 }
 
 // NeedsUpdate reports whether an Application must be written before it is deleted.

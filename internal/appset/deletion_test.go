@@ -18,7 +18,8 @@ func TestGuardLimits(t *testing.T) {
 	}{
 		"half of ten":          {size: 10, lost: 5, deleted: 5},
 		"six of ten":           {size: 10, lost: 6, held: 6},
-		"all of nine":          {size: 9, lost: 9, deleted: 9},
+		"eight of nine":        {size: 9, lost: 8, deleted: 8},
+		"all of nine":          {size: 9, lost: 9, held: 9},
 		"unguarded":            {guard: v1alpha1.PruneGuard{Mode: v1alpha1.PruneUnguarded}, size: 10, lost: 10, deleted: 10},
 		"confirm":              {guard: v1alpha1.PruneGuard{Mode: v1alpha1.PruneConfirm}, size: 3, lost: 1, held: 1},
 		"never":                {guard: v1alpha1.PruneGuard{Mode: v1alpha1.PruneNever}, size: 3, lost: 1},
@@ -59,7 +60,7 @@ func TestAnApprovalReleasesOnlyWhatWasShown(t *testing.T) {
 	w.approve(0)
 	plan := w.run(renamed[1:]...)
 	w.Expect(plan.Delete).To(HaveLen(10))
-	w.Expect(plan.Delete[0].After.Annotations).To(HaveKeyWithValue(v1alpha1.DeletedByAnnotation, "ApplicationSet home/fleet"))
+	w.Expect(plan.Delete[0].After.Annotations).To(HaveKeyWithValue(v1alpha1.DeletedByAnnotation, "ApplicationSet home/fleet (approved)"))
 	w.Expect(w.Existing).To(HaveKey("app-10"))
 }
 
@@ -73,7 +74,7 @@ func TestOptionsOnAnApplication(t *testing.T) {
 			plan, done := Dissolve(w.Facts, Farewell{ByPerson: true})
 			w.Expect(brief(plan)).To(Equal(want.cascade))
 			w.Expect(done).To(Equal(want.cascade == ""))
-			w.Expect(brief(w.run())).To(Equal(want.prune))
+			w.Expect(brief(w.run(w.app("b")))).To(Equal("+b " + want.prune))
 		})
 	}
 }
@@ -82,7 +83,7 @@ func TestPreservedResourcesSurviveAnOlderFinalizer(t *testing.T) {
 	w := newWorld(t, "{}")
 	w.run(w.app("a", "metadata: {finalizers: [hawser.dev/finalizer, resources-finalizer.argocd.argoproj.io]}"))
 	w.edit("syncPolicy: {preserveResourcesOnDeletion: true}")
-	w.Expect(w.run().Delete[0].After.Finalizers).To(ConsistOf(v1alpha1.Finalizer))
+	w.Expect(w.run(w.app("b")).Delete[0].After.Finalizers).To(ConsistOf(v1alpha1.Finalizer))
 }
 
 func TestDissolve(t *testing.T) {
@@ -133,9 +134,9 @@ func TestReverseDeletion(t *testing.T) {
 		plan, _ := Dissolve(w.Facts, Farewell{ByPerson: true})
 		return brief(plan)
 	}
-	w.Expect(next()).To(Equal("-prod"))
+	w.Expect(next()).To(Equal("-prod ?dev"))
 	w.Existing["prod"].DeletionTimestamp = &metav1.Time{Time: w.Now}
-	w.Expect(next()).To(BeEmpty())
+	w.Expect(next()).To(Equal("?dev"))
 	delete(w.Existing, "prod")
 	w.Expect(next()).To(Equal("-dev"))
 }

@@ -46,6 +46,8 @@ type Stale struct {
 	Why string
 	// Hold is set if an approval would delete it.
 	Hold v1alpha1.HoldReason
+	// Queued says that it only waits for its turn in the deletion order.
+	Queued bool
 }
 
 // Skip says why a generated Application is not written.
@@ -61,7 +63,9 @@ type Plan struct {
 	Write []Change
 	// Delete deletes each, once it is as After says.
 	Delete []Change
-	Stale  []Stale
+	// Starting names a successor that has yet to compare its manifests or fail. No deletion is made until it has.
+	Starting string
+	Stale    []Stale
 	// Skipped are generated Applications that cannot be written. None of those is deleted.
 	Skipped []Skip
 	// Held is the next status.heldDeletions. It must be stored before any change is made.
@@ -79,25 +83,52 @@ func Make(facts Facts, generated []generator.Generated) (Plan, error) {
 	var plan Plan
 	wanted, projects := sets.New[string](), sets.New[string]()
 	for _, one := range generated {
-		name := one.Application.Name
-		wanted.Insert(name)
+		wanted.Insert(one.Application.Name)
 		projects.Insert(projectOf(one.Application))
-		if one.Invalid != nil {
-			plan.Skipped = append(plan.Skipped, Skip{name, one.Invalid})
-		} else if change, err := facts.change(shaper, one.Application); err != nil {
-			plan.Skipped = append(plan.Skipped, Skip{name, fmt.Errorf("%s, %s: Application %s: %w", one.Generator, one.Element, name, err)})
-		} else if change.After != nil {
-			plan.Write = append(plan.Write, change)
-		}
 	}
 	// One that only names the set counts if it is in one of the set's projects, so that a namesake of a deleted set gains nothing.
 	plan.Members = facts.members(func(app *v1alpha1.Application, claim claim) bool {
 		return claim == proven || claim == named && projects.Has(projectOf(app))
 	})
 	unwanted := slices.DeleteFunc(slices.Clone(plan.Members), func(app *v1alpha1.Application) bool { return wanted.Has(app.Name) })
-	facts.retire(&plan, unwanted, occasion{obstacle: facts.obstacle(&plan, generated)})
+	replacing := mayDelete(facts.Set) && slices.ContainsFunc(unwanted, func(app *v1alpha1.Application) bool { return !isGoing(app) && facts.cascades(app) })
+
+	previews := len(generator.PullRequestsOf(facts.Set)) > 0
+	why := occasion{emptied: len(generated) == 0 && (!previews || !isOnePullRequest(facts.Set, unwanted))}
+	for _, one := range generated {
+		name := one.Application.Name
+		successor := replacing && isSuccessor(facts.Existing[name])
+		if one.Invalid != nil {
+			plan.Skipped = append(plan.Skipped, Skip{name, one.Invalid})
+		} else if change, err := facts.change(shaper, one.Application, successor); err != nil {
+			plan.Skipped = append(plan.Skipped, Skip{name, fmt.Errorf("%s, %s: Application %s: %w", one.Generator, one.Element, name, err)})
+		} else if change.After != nil {
+			plan.Write = append(plan.Write, change)
+		}
+		switch {
+		case successor && !hasFailed(facts.Existing[name]):
+			plan.Starting = name
+		case successor && !previews: // a pull request that fails to render is no renamed one
+			why.failing = name
+		}
+	}
+	why.obstacle = facts.obstacle(&plan, generated)
+	facts.retire(&plan, unwanted, why)
 	facts.keepMarks(&plan)
 	return plan, nil
+}
+
+// isOnePullRequest reports whether some Applications of a preview set stand for a single pull request.
+// A matrix or several generators may give it more than one, which then deploy the same revisions.
+func isOnePullRequest(set *v1alpha1.ApplicationSet, apps []*v1alpha1.Application) bool {
+	apps = slices.DeleteFunc(slices.Clone(apps), isGoing)
+	if generators := set.Spec.Generators; len(generators) == 1 && generators[0].PullRequest != nil {
+		return len(apps) <= 1
+	}
+	sameRevision := func(a, b v1alpha1.ApplicationSource) bool { return a.TargetRevision == b.TargetRevision }
+	return !slices.ContainsFunc(apps, func(app *v1alpha1.Application) bool {
+		return !slices.EqualFunc(app.Spec.AllSources(), apps[0].Spec.AllSources(), sameRevision)
+	})
 }
 
 // Maintain plans for a set whose generators failed. It changes only the set's own marks, which
@@ -125,10 +156,10 @@ func (f Facts) members(counts func(*v1alpha1.Application, claim) bool) []*v1alph
 }
 
 // change returns the write that one generated Application calls for, if any.
-func (f Facts) change(shaper shaper, desired *v1alpha1.Application) (Change, error) {
+func (f Facts) change(shaper shaper, desired *v1alpha1.Application, successor bool) (Change, error) {
 	live := f.Existing[desired.Name]
 	if live == nil {
-		return Change{After: marked(f.Set, desired)}, f.Vet(desired)
+		return Change{After: markSuccessor(marked(f.Set, desired), successor)}, f.Vet(desired)
 	}
 	if err := f.mayTake(live, desired); err != nil || isGoing(live) {
 		return Change{}, err
@@ -143,7 +174,7 @@ func (f Facts) change(shaper shaper, desired *v1alpha1.Application) (Change, err
 	if err := f.Vet(next); err != nil {
 		return Change{}, err
 	}
-	if next = marked(f.Set, next); Same(live, next) {
+	if next = markSuccessor(marked(f.Set, next), successor); Same(live, next) {
 		return Change{}, nil
 	}
 	return Change{Before: live, After: next}, nil

@@ -147,7 +147,7 @@ func Headless(render *v1alpha1.Render, sources []*v1alpha1.Source) string {
 }
 
 func hasHead(source *v1alpha1.Source) bool {
-	return source != nil && source.Status.Artifact != nil && !fault.IsFailure(status.Outcome(source))
+	return source != nil && source.Status.Artifact != nil && !IsFailing(source)
 }
 
 // Of returns the head that a Source follows, if it is one of these.

@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"golang.org/x/time/rate"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/resourceversion"
 	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/apimachinery/pkg/util/wait"
@@ -29,7 +29,7 @@ const (
 	maxTrackedSources = 1 << 16
 )
 
-// SourceRefresher asks Sources to fetch, so that a new spec is not resolved against an older commit.
+// SourceRefresher asks Sources to fetch, so that neither a new spec nor a prune goes by an older commit.
 // All callers that wait for one Source at the same time share a request.
 type SourceRefresher struct {
 	client client.Client
@@ -60,26 +60,36 @@ type fetchRequest struct {
 	tokens sets.Set[string]
 }
 
-func (r *fetchRequest) shownBy(source *v1alpha1.Source) bool {
-	order, err := resourceversion.CompareResourceVersion(source.ResourceVersion, r.version)
+func (r *fetchRequest) shownBy(object client.Object) bool {
+	order, err := resourceversion.CompareResourceVersion(object.GetResourceVersion(), r.version)
 	return err == nil && order >= 0
 }
 
 // RequireFetch returns nil if the status of a Source tells of a fetch, good or bad, that began after a time.
 // Otherwise it has one started and returns a Waiting error. A change of status.lastHandledRefresh ends the wait.
 func (r *SourceRefresher) RequireFetch(ctx context.Context, source *v1alpha1.Source, since time.Time) error {
-	if since.IsZero() || isPinnedAndFetched(source) {
+	if since.IsZero() || IsPinned(source) {
 		return nil
 	}
-	requests := r.requestsOf(source)
+	waiting := fault.Wait(v1alpha1.ReasonProgressing, "waiting for Source %s to fetch the latest revision", source.Name)
+	return r.require(ctx, source, source.Status.LastHandledRefresh, since, waiting)
+}
+
+// RequireRender is RequireFetch for the remote bases and the other outside inputs of a Render.
+func (r *SourceRefresher) RequireRender(ctx context.Context, render *v1alpha1.Render, since time.Time) error {
+	waiting := fault.Wait(v1alpha1.ReasonProgressing, "waiting for Render %s to fetch its remote inputs", render.Name)
+	return r.require(ctx, render, render.Status.LastHandledRefresh, since, waiting)
+}
+
+func (r *SourceRefresher) require(ctx context.Context, object client.Object, lastHandled string, since time.Time, waiting *fault.Error) error {
+	requests := r.requestsOf(object)
 	requests.mu.Lock()
 	defer requests.mu.Unlock()
-	requests.observe(source)
+	requests.observe(object, lastHandled)
 
-	waiting := fault.Wait(v1alpha1.ReasonProgressing, "waiting for Source %s to fetch the latest revision", source.Name)
 	switch handled := requests.handled; {
 	case handled != nil && !handled.sent.Before(since):
-		if handled.shownBy(source) {
+		if handled.shownBy(object) {
 			return nil
 		}
 		return waiting.Again(cachePollInterval)
@@ -89,7 +99,7 @@ func (r *SourceRefresher) RequireFetch(ctx context.Context, source *v1alpha1.Sou
 		return waiting.Again(max(time.Duration((1-requests.limiter.Tokens())*float64(requestInterval)), time.Millisecond))
 	}
 	var err error
-	if requests.pending, err = r.send(ctx, source); err != nil {
+	if requests.pending, err = r.send(ctx, object); err != nil {
 		return err
 	}
 	return waiting
@@ -109,39 +119,38 @@ func (r *SourceRefresher) WaitForFetch(ctx context.Context, key client.ObjectKey
 	})
 }
 
-// isPinnedAndFetched reports whether a Source has the very commit, chart version or digest that it names.
-func isPinnedAndFetched(source *v1alpha1.Source) bool {
+// IsPinned reports whether a Source has the very commit, chart version or digest that it names.
+func IsPinned(source *v1alpha1.Source) bool {
 	return status.Outcome(source) == nil && source.Status.Artifact != nil && source.Status.Artifact.Revision == source.Spec.Revision
 }
 
-func (r *SourceRefresher) requestsOf(source *v1alpha1.Source) *fetchRequests {
+func (r *SourceRefresher) requestsOf(object client.Object) *fetchRequests {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if known, found := r.bySource.Get(source.UID); found {
+	if known, found := r.bySource.Get(object.GetUID()); found {
 		return known.(*fetchRequests)
 	}
 	requests := &fetchRequests{limiter: rate.NewLimiter(rate.Every(requestInterval), requestBurst)}
-	r.bySource.Add(source.UID, requests)
+	r.bySource.Add(object.GetUID(), requests)
 	return requests
 }
 
 // observe notes whether the Source has handled the pending request, or one that was made after it.
-func (f *fetchRequests) observe(source *v1alpha1.Source) {
-	if f.pending == nil || !f.pending.shownBy(source) {
+func (f *fetchRequests) observe(object client.Object, lastHandled string) {
+	if f.pending == nil || !f.pending.shownBy(object) {
 		return
 	}
-	if f.pending.tokens.Insert(source.Annotations[v1alpha1.RefreshRequestAnnotation]).Has(source.Status.LastHandledRefresh) {
-		f.handled, f.pending = &fetchRequest{sent: f.pending.sent, version: source.ResourceVersion}, nil
+	if f.pending.tokens.Insert(object.GetAnnotations()[v1alpha1.RefreshRequestAnnotation]).Has(lastHandled) {
+		f.handled, f.pending = &fetchRequest{sent: f.pending.sent, version: object.GetResourceVersion()}, nil
 	}
 }
 
-func (r *SourceRefresher) send(ctx context.Context, source *v1alpha1.Source) (*fetchRequest, error) {
-	token, sent := "spec-"+rand.Text()[:12], time.Now()
-	patched := &v1alpha1.Source{ObjectMeta: metav1.ObjectMeta{Namespace: source.Namespace, Name: source.Name}}
-	patch := client.MergeFrom(patched.DeepCopy())
-	patched.Annotations = map[string]string{v1alpha1.RefreshRequestAnnotation: token}
-	if err := r.client.Patch(ctx, patched, patch); err != nil {
-		return nil, fmt.Errorf("asking Source %s to fetch: %w", source.Name, err)
+func (r *SourceRefresher) send(ctx context.Context, object client.Object) (*fetchRequest, error) {
+	token, sent := "fetch-"+rand.Text()[:12], time.Now()
+	patched := object.DeepCopyObject().(client.Object)
+	patch := fmt.Appendf(nil, `{"metadata":{"annotations":{%q:%q}}}`, v1alpha1.RefreshRequestAnnotation, token)
+	if err := r.client.Patch(ctx, patched, client.RawPatch(types.MergePatchType, patch)); err != nil {
+		return nil, fmt.Errorf("asking %s to fetch: %w", object.GetName(), err)
 	}
-	return &fetchRequest{sent: sent, version: patched.ResourceVersion, tokens: sets.New(token)}, nil
+	return &fetchRequest{sent: sent, version: patched.GetResourceVersion(), tokens: sets.New(token)}, nil
 }

@@ -111,6 +111,7 @@ func setupSync(_ context.Context, s *shared) error {
 		Settings: s.Settings,
 		Clusters: s.Clusters,
 		Renderer: s.Renderer,
+		Sources:  s.Sources,
 		Redactor: s.Redactor,
 		Mirror:   s.mirrored(),
 	}}).SetupWithManager(s.manager)

@@ -149,9 +149,9 @@ var _ = Describe("An ApplicationSet", func() {
 	})
 
 	It("guards the cascade of an Application that it deletes", func() {
-		set := planSet(files{"db/claim.yaml": volumeClaim("data")}).Create(listOf("db"))
-		set.Settle("db")
-		set.Edit(listOf())
+		set := planSet(files{"db/claim.yaml": volumeClaim("data"), "web/a.yaml": configMap("a", "1")}).Create(listOf("db", "web"))
+		set.Settle("db", "web")
+		set.Edit(listOf("web"))
 		set.App("db").Await(HaveCondition(v1alpha1.ConditionDeletionHeld, "PersistentVolumeClaim"))
 		set.App("db").Object("PersistentVolumeClaim", "data").UID()
 	})

@@ -1314,6 +1314,8 @@ spec:
                         name:
                           description: name is namespace/name.
                           type: string
+                        project:
+                          type: string
                         sources:
                           items:
                             description: PendingSource is one source of a PendingChild.
@@ -1372,12 +1374,6 @@ spec:
                   server:
                     description: server is the cluster in which the objects are wanted.
                     type: string
-                  unborn:
-                    description: unborn names, as namespace/name, the first child
-                      Applications that are still to be created.
-                    items:
-                      type: string
-                    type: array
                 type: object
                 x-kubernetes-map-type: atomic
               comparedDigest:

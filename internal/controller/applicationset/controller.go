@@ -23,7 +23,6 @@ import (
 	"github.com/hawser-cd/hawser/api/v1alpha1"
 	"github.com/hawser-cd/hawser/internal/appset"
 	"github.com/hawser-cd/hawser/internal/chain"
-	"github.com/hawser-cd/hawser/internal/clock"
 	"github.com/hawser-cd/hawser/internal/fault"
 	"github.com/hawser-cd/hawser/internal/generator"
 	"github.com/hawser-cd/hawser/internal/stack"
@@ -33,8 +32,6 @@ import (
 const (
 	// settleTime is how long a set may work before its status shows that. Most are done sooner.
 	settleTime = 2 * time.Second
-	// startTime is how long a deletion waits for a new Application to say what it wants.
-	startTime = time.Minute
 )
 
 var (
@@ -170,30 +167,11 @@ func (s *scope) converge(ctx context.Context) error {
 		if uninstalling, err := chain.Uninstalling(ctx, s.Live, s.Namespace); uninstalling || err != nil {
 			return cmp.Or[error](err, fault.Wait(v1alpha1.ReasonDeleting, "Hawser is being uninstalled, so nothing is deleted"))
 		}
-		if err := s.awaitSuccessors(ctx); err != nil {
-			return err
+		if plan.Starting != "" {
+			return fault.Wait(v1alpha1.ReasonProgressing, "waiting for the new Applications to compare their manifests, before the old ones are deleted")
 		}
 	}
 	return s.carryOut(ctx)
-}
-
-// awaitSuccessors puts a cascade off until each new Application has compared its manifests, or has
-// failed. The cascade then leaves what those want, so a renamed Application hands its objects over.
-// By itself it waits only for those of its own branch or chart version.
-func (s *scope) awaitSuccessors(ctx context.Context) error {
-	if !slices.ContainsFunc(s.plan.Delete, func(change appset.Change) bool { return chain.DeletionPolicy(change.After) != v1alpha1.DeletionOrphan }) {
-		return nil
-	}
-	for _, one := range s.generation.Applications {
-		app := s.facts.Existing[one.Application.Name]
-		if app == nil || !fault.Is(status.Outcome(app), fault.Waiting) || clock.Now().Sub(app.CreationTimestamp.Time) > startTime {
-			continue
-		}
-		if started, err := chain.Find[v1alpha1.Sync](ctx, s.Client, client.ObjectKeyFromObject(app)); started == nil || started.Status.ComparedDigest == "" {
-			return cmp.Or[error](err, fault.Wait(v1alpha1.ReasonProgressing, "waiting for the new Applications to start").Again(burstDelay))
-		}
-	}
-	return nil
 }
 
 // dissolve deletes or lets go of the Applications of a deleted set, and then of the set.

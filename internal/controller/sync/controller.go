@@ -28,7 +28,7 @@ const (
 
 // Reconciler reconciles Syncs.
 type Reconciler struct {
-	// Dependencies need no Cache, Live or Holds: those come from the manager and the shard.
+	// Dependencies need no Cache, Live, Refresher or Holds: those come from the manager and the shard.
 	engine.Dependencies
 	// Shard is nil unless the manager is one.
 	Shard *shard.Member

@@ -37,7 +37,7 @@ type queue = workqueue.TypedRateLimitingInterface[ctrl.Request]
 func (r *Reconciler) SetupWithManager(mgr ctrl.Manager) error {
 	r.client, r.writer = mgr.GetClient(), status.NewWriter(mgr, r.Redactor)
 	r.deploying = status.NewDeployRush()
-	r.Cache, r.Live = mgr.GetClient(), mgr.GetAPIReader()
+	r.Cache, r.Live, r.Refresher = mgr.GetClient(), mgr.GetAPIReader(), chain.NewSourceRefresher(mgr.GetClient())
 	if r.Shard != nil {
 		r.Holds = r.Shard.Holds
 	}

@@ -10,6 +10,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/hawser-cd/hawser/api/v1alpha1"
+	"github.com/hawser-cd/hawser/internal/generator"
 )
 
 // pullIndex indexes ApplicationSets by the pullKey of each pull request generator.
@@ -44,31 +45,8 @@ func eventKeys(host string, names ...string) ([]string, error) {
 
 func pullKeysOf(object client.Object) []string {
 	var keys []string
-	for _, generator := range object.(*v1alpha1.ApplicationSet).Spec.Generators {
-		keys = append(keys, generatorKeys(generator, 0)...)
-	}
-	return keys
-}
-
-func generatorKeys(generator v1alpha1.ApplicationSetGenerator, depth int) []string {
-	const maxDepth = 2
-	var keys []string
-	if generator.PullRequest != nil {
-		keys = providerKeys(generator.PullRequest)
-	}
-	var matrix v1alpha1.MatrixGenerator
-	var merge v1alpha1.MergeGenerator
-	if generator.Matrix != nil {
-		matrix = *generator.Matrix
-	}
-	if generator.Merge != nil {
-		merge = *generator.Merge
-	}
-	for _, entry := range slices.Concat(matrix.Generators, merge.Generators) {
-		// The set's status tells of a child that cannot be read.
-		if child := (v1alpha1.ApplicationSetGenerator{}); depth < maxDepth && json.Unmarshal(entry.Raw, &child) == nil {
-			keys = append(keys, generatorKeys(child, depth+1)...)
-		}
+	for _, pulls := range generator.PullRequestsOf(object.(*v1alpha1.ApplicationSet)) {
+		keys = append(keys, providerKeys(pulls)...)
 	}
 	return keys
 }

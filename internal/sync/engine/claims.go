@@ -3,150 +3,41 @@ package engine
 import (
 	"context"
 	"fmt"
-	"maps"
-	"sync"
 
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/hawser-cd/hawser/api/v1alpha1"
 	"github.com/hawser-cd/hawser/internal/chain"
 	"github.com/hawser-cd/hawser/internal/fault"
 	"github.com/hawser-cd/hawser/internal/sync/inventory"
+	"github.com/hawser-cd/hawser/internal/sync/ownership"
 )
-
-// claim is what one Sync wants, as far as its project permits.
-type claim struct {
-	// seen is the manifestDigest of the Render that the claim answers.
-	seen   string
-	server string
-	keys   map[inventory.Fingerprint]struct{}
-	// namespaces are those that hold one of the keys.
-	namespaces map[string]struct{}
-	// children are the Applications among the keys that automation is to create.
-	children []types.NamespacedName
-	// relayed says that the claim was read from a status. Its children are then those not yet created.
-	relayed bool
-}
-
-func newClaim(seen, server string) *claim {
-	return &claim{seen: seen, server: server, keys: map[inventory.Fingerprint]struct{}{}, namespaces: map[string]struct{}{}}
-}
-
-func (c *claim) add(key inventory.Key) {
-	c.keys[key.Fingerprint()], c.namespaces[key.Namespace] = struct{}{}, struct{}{}
-}
-
-func (c *claim) wants(server string, key inventory.Fingerprint) bool {
-	_, wanted := c.keys[key]
-	return wanted && c.server == server
-}
-
-// claims holds the claim of every Sync that has been reconciled. A claim is never changed, only replaced.
-type claims struct {
-	mu     sync.RWMutex
-	bySync map[types.NamespacedName]*claim
-	// wanted counts the claims that hold each key, in any cluster. Most leftovers are in none.
-	wanted map[inventory.Fingerprint]int32
-	// held lists the namespaces in which each Sync has objects, wanted or not.
-	held map[types.NamespacedName]holdings
-	// relayedAt holds the resourceVersion of the last status that a claim was read from.
-	relayedAt map[types.NamespacedName]string
-}
-
-func newClaims() *claims {
-	return &claims{
-		bySync: map[types.NamespacedName]*claim{}, wanted: map[inventory.Fingerprint]int32{},
-		held: map[types.NamespacedName]holdings{}, relayedAt: map[types.NamespacedName]string{},
-	}
-}
-
-type holdings struct {
-	server     string
-	namespaces map[string]struct{}
-}
-
-// hold reports whether the holdings differ from those before.
-func (c *claims) hold(name types.NamespacedName, now holdings) (changed bool) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	changed = !maps.Equal(c.held[name].namespaces, now.namespaces)
-	c.held[name] = now
-	return changed
-}
-
-func (c *claims) get(name types.NamespacedName) *claim {
-	c.mu.RLock()
-	defer c.mu.RUnlock()
-	return c.bySync[name]
-}
-
-func (c *claims) set(name types.NamespacedName, claimed *claim) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	c.replace(name, claimed)
-}
-
-// replace needs the lock. claimed may be nil.
-func (c *claims) replace(name types.NamespacedName, claimed *claim) {
-	if old := c.bySync[name]; old != nil {
-		for key := range old.keys {
-			if c.wanted[key]--; c.wanted[key] == 0 {
-				delete(c.wanted, key)
-			}
-		}
-	}
-	if delete(c.bySync, name); claimed != nil {
-		c.bySync[name] = claimed
-		for key := range claimed.keys {
-			c.wanted[key]++
-		}
-	}
-}
-
-func (c *claims) drop(name types.NamespacedName) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	c.replace(name, nil)
-	delete(c.held, name)
-	delete(c.relayedAt, name)
-}
-
-// needer returns a Sync that wants an object, or one inside it. Only the latter may be asker itself.
-func (c *claims) needer(asker types.NamespacedName, server string, key inventory.Key) (name types.NamespacedName, inside bool) {
-	c.mu.RLock()
-	defer c.mu.RUnlock()
-	fingerprint, isNamespace := key.Fingerprint(), key.GroupKind() == inventory.NamespaceKind
-	if c.wanted[fingerprint] == 0 && !isNamespace {
-		return name, false
-	}
-	for other, claimed := range c.bySync {
-		_, occupies := claimed.namespaces[key.Name]
-		_, holds := c.held[other].namespaces[key.Name]
-		occupies = isNamespace && (occupies && claimed.server == server || holds && other != asker && c.held[other].server == server)
-		wants := other != asker && claimed.wants(server, fingerprint)
-		// The least name, so that the message holds still.
-		if (wants || occupies) && (name.Name == "" || other.String() < name.String()) {
-			name, inside = other, !wants
-		}
-	}
-	return name, inside
-}
 
 // claim publishes what the manifests hold. If some could not be placed, all that was wanted before still is.
 func (p *pass) claim(c *comparison, complete bool) {
-	claimed := newClaim(p.renderDigest(), p.cluster.Server)
+	claimed := ownership.NewClaim(p.renderDigest(), p.cluster.Server)
 	if !complete {
-		claimed = p.lastKnownClaim(claimed.seen)
+		claimed = p.lastKnownClaim(claimed.Seen)
+		claimed.Partial = true
 	}
+	isParent := false
 	for key, w := range c.byKey {
-		if w.options.Skip {
-			if p.permit(p.policy, w) == nil {
-				claimed.namespaces[key.Namespace] = struct{}{}
-			}
-			continue
+		if !w.options.Skip {
+			claimed.Add(key)
+			isParent = isParent || p.makesApplications(key)
+		} else if p.permit(p.policy, w) == nil {
+			claimed.Namespaces.Insert(key.Namespace)
 		}
-		if claimed.add(key); p.isChild(key) && p.automation().on {
-			claimed.children = append(claimed.children, types.NamespacedName{Namespace: key.Namespace, Name: key.Name})
+	}
+	if complete {
+		claimed.Removed = p.noteRemovals(c)
+	}
+	if complete && isParent && p.preview == nil {
+		// The claim answers these manifests only once claimChildren has said which children are pending.
+		claimed.Seen = ""
+		if known := p.claims.Get(p.key); known != nil {
+			claimed.Seen, claimed.Pending, claimed.Applied = known.Seen, known.Pending, known.Applied
 		}
 	}
 	p.publish(claimed)
@@ -155,58 +46,82 @@ func (p *pass) claim(c *comparison, complete bool) {
 // settleClaim tells the other Syncs that this one has had its look, even if it learned nothing.
 // Manifests that are still to come may hold an object that another is about to prune.
 func (p *pass) settleClaim() {
-	known := p.claims.get(p.key)
+	known := p.claims.Get(p.key)
 	switch {
 	case p.current != nil:
 	case !fault.Is(p.unavailable, fault.Waiting) && !p.unread, p.leaving, chain.SpecFence(p.sync, p.render) != nil:
-		p.publish(p.lastKnownClaim(p.renderDigest()))
+		claimed := p.lastKnownClaim(p.renderDigest())
+		// A failure of the Render shows in the Render, and ends there.
+		claimed.Partial = !p.leaving && chain.Fence(p.sync, p.render) == nil && (known == nil || known.Partial || known.Seen != claimed.Seen)
+		p.publish(claimed)
 	case known == nil:
 		p.publish(p.lastKnownClaim(""))
 	}
 }
 
-// lastKnownClaim returns a copy of the claim, or after a restart what the status tells of it.
-func (p *pass) lastKnownClaim(seen string) *claim {
-	if known := p.claims.get(p.key); known != nil && known.server != "" {
-		return &claim{seen: seen, server: known.server, keys: maps.Clone(known.keys), namespaces: maps.Clone(known.namespaces)}
+// releaseClaim tells the other Syncs that this one wants nothing any more.
+func (p *pass) releaseClaim(cascade bool) {
+	claimed := ownership.NewClaim("", p.cluster.Server)
+	if claimed.Deleting = p.sync.DeletionTimestamp != nil; claimed.Deleting && cascade {
+		claimed.Removed = p.cascadedWorkloads()
 	}
-	claimed := newClaim(seen, "")
+	p.publish(claimed)
+}
+
+// settleDeletion keeps the cascades of other Syncs from waiting for one that cannot start.
+func (p *pass) settleDeletion() {
+	if known := p.claims.Get(p.key); known == nil || !known.Deleting {
+		claimed := p.lastKnownClaim("")
+		claimed.Deleting = true
+		p.publish(claimed)
+	}
+}
+
+// lastKnownClaim returns a copy of the claim, or after a restart what the status tells of it.
+func (p *pass) lastKnownClaim(seen string) *ownership.Claim {
+	if known := p.claims.Get(p.key); known != nil && known.Server != "" {
+		return known.CopyObjects(seen)
+	}
+	claimed := ownership.NewClaim(seen, "")
 	if p.status.Inventory != nil {
-		claimed.server = p.status.Inventory.Server
+		claimed.Server = p.status.Inventory.Server
 	} else if p.cluster != nil {
-		claimed.server = p.cluster.Server
+		claimed.Server = p.cluster.Server
 	}
 	for key := range p.inventory {
-		claimed.add(key)
+		claimed.Add(key)
 	}
 	for _, resource := range p.status.Resources {
-		claimed.add(inventory.KeyOf(resource.ObjectReference))
+		claimed.Add(inventory.KeyOf(resource.ObjectReference))
 	}
 	return claimed
 }
 
-func (p *pass) publish(claimed *claim) {
-	known := p.claims.get(p.key)
-	p.claims.set(p.key, claimed)
-	if known == nil || known.seen != claimed.seen || !maps.Equal(known.keys, claimed.keys) {
+func (p *pass) publish(claimed *ownership.Claim) {
+	if p.claims.Set(p.key, claimed) {
 		p.Changed(p.key)
 	}
 }
 
 // publishHoldings tells the other Syncs in which namespaces this one still has objects.
 func (p *pass) publishHoldings() {
-	now := holdings{namespaces: map[string]struct{}{}}
+	now := ownership.Occupancy{Namespaces: sets.New[string]()}
 	if p.status.Inventory != nil {
-		now.server = p.status.Inventory.Server
+		now.Server = p.status.Inventory.Server
 	}
 	for key, entry := range p.inventory {
 		if !entry.Hook {
-			now.namespaces[key.Namespace] = struct{}{}
+			now.Namespaces.Insert(key.Namespace)
 		}
 	}
-	if p.claims.hold(p.key, now) {
+	if p.claims.SetOccupancy(p.key, now) {
 		p.Changed(p.key)
 	}
+}
+
+// claimantOf returns the other Sync that wants an object of this cluster, by the claims alone.
+func (p *pass) claimantOf(key inventory.Key) ownership.Answer {
+	return ownership.Decide(ownership.Question{Asker: p.key, Server: p.cluster.Server, Object: key}, p.claims, nil)
 }
 
 func (p *pass) renderDigest() string {
@@ -248,10 +163,10 @@ func (p *pass) letsGo(ctx context.Context, owner types.NamespacedName, key inven
 	if err == nil && other == nil {
 		return !p.sharded() || p.confirmsRelease(ctx, owner, key)
 	}
-	claimed := p.claims.get(owner)
+	claimed := p.claims.Get(owner)
 	// In any cluster, since it may reach this one under another URL.
-	if claimed == nil || claimed.wants(claimed.server, key.Fingerprint()) {
+	if claimed == nil || claimed.Wants(key) {
 		return false
 	}
-	return !p.sharded() || !claimed.relayed && other != nil && p.Holds(other) || p.confirmsRelease(ctx, owner, key)
+	return !p.sharded() || !claimed.Stored && other != nil && p.Holds(other) || p.confirmsRelease(ctx, owner, key)
 }

@@ -95,7 +95,7 @@ func findDeployer(ctx context.Context, reader client.Reader, kind string, name t
 
 // vacate deletes the objects or not, and takes the marks off those that remain.
 func (p *pass) vacate(ctx context.Context, cascade bool) (done bool, err error) {
-	p.publish(newClaim("", p.cluster.Server))
+	p.releaseClaim(cascade)
 	if cascade {
 		for _, key := range p.inventory.Keys() {
 			if err := p.cluster.Reaches(key.Namespace); err != nil {

@@ -12,12 +12,15 @@ import (
 
 	"github.com/hawser-cd/hawser/api/v1alpha1"
 	"github.com/hawser-cd/hawser/internal/argocd"
+	"github.com/hawser-cd/hawser/internal/chain"
 	"github.com/hawser-cd/hawser/internal/cluster"
 	"github.com/hawser-cd/hawser/internal/manifest"
 	"github.com/hawser-cd/hawser/internal/project"
 	"github.com/hawser-cd/hawser/internal/redact"
 	"github.com/hawser-cd/hawser/internal/settings"
+	"github.com/hawser-cd/hawser/internal/source"
 	"github.com/hawser-cd/hawser/internal/sync/live"
+	"github.com/hawser-cd/hawser/internal/sync/ownership"
 	"github.com/hawser-cd/hawser/internal/sync/plan"
 )
 
@@ -44,6 +47,10 @@ type Dependencies struct {
 	Clusters    *cluster.Registry
 	Renderer    Renderer
 	Redactor    *redact.Redactor
+	// Sources has the files of the Applications that do not render, and Refresher has their Sources
+	// fetched before a prune. A preview needs neither.
+	Sources   *source.Store
+	Refresher *chain.SourceRefresher
 	// Mirror is set while Argo CD's kinds are mirrored into Hawser's.
 	Mirror *argocd.Namespaces
 	// Holds is set on a shard, and reports whether a Sync is its own.
@@ -58,7 +65,7 @@ type Engine struct {
 	preview  *preview
 	objects  *live.Cache
 	configs  configCache
-	claims   *claims
+	claims   *ownership.Index
 	censuses censuses
 	waiters  waiters
 	locks    objectLocks
@@ -69,7 +76,7 @@ type Engine struct {
 
 // New returns an Engine. wake asks for a reconcile of a Sync, and must not block.
 func New(dependencies Dependencies, wake func(types.NamespacedName)) *Engine {
-	return &Engine{Dependencies: dependencies, wake: wake, objects: live.NewCache(wake), claims: newClaims()}
+	return &Engine{Dependencies: dependencies, wake: wake, objects: live.NewCache(wake), claims: ownership.NewIndex()}
 }
 
 // Result is how a reconcile ended.
@@ -103,13 +110,14 @@ func (e *Engine) Reconcile(ctx context.Context, sync *v1alpha1.Sync, journal Jou
 	var err error
 	if sync.DeletionTimestamp != nil {
 		released, err = p.finalize(ctx)
+		p.settleDeletion()
 	} else {
 		err = p.converge(ctx)
 	}
 	if p.memory != nil && p.running() == nil {
 		p.memory.deploying = nil
 	}
-	p.recordClaim(ctx)
+	p.recordClaim()
 	outcome := p.report(err)
 	// A pass that could not compare has not asked for the watches that it will need again.
 	if err == nil && p.current != nil {
@@ -128,7 +136,7 @@ func (e *Engine) Changed(name types.NamespacedName) {
 // Forget drops all that is held for a Sync that is gone.
 func (e *Engine) Forget(name types.NamespacedName) {
 	e.memories.Delete(name)
-	e.claims.drop(name)
+	e.claims.Drop(name)
 	e.objects.Retain(name)
 	e.Changed(name)
 }

@@ -30,6 +30,9 @@ func (l *leftover) due() bool { return l.facts.InQuestion() && l.verdict.Deletes
 
 // findLeftovers brings the inventory up to date with the cluster, and judges what is left in it.
 func (p *pass) findLeftovers(ctx context.Context, c *comparison) error {
+	if c.isCurrent && p.preview == nil {
+		p.claimChildren(c)
+	}
 	if err := p.recoverMarked(ctx); err != nil {
 		return err
 	}
@@ -131,15 +134,7 @@ func (p *pass) spared(object *live.Object) string {
 	if reason := cmp.Or(p.ownBranch(object), p.twinWanted(object.Key)); reason != "" {
 		return reason
 	}
-	needer, inside := p.claims.needer(p.key, p.cluster.Server, object.Key)
-	if needer.Name == "" {
-		return ""
-	}
-	p.waiters.add(needer, p.key)
-	if inside {
-		return "it holds objects of " + needer.String()
-	}
-	return needer.String() + " wants it"
+	return p.describeClaimant(p.claimantOf(object.Key))
 }
 
 // judge gives a verdict on each leftover.
@@ -167,21 +162,16 @@ func (p *pass) judge(ctx context.Context, c *comparison) error {
 	var broken []string
 	// The rest of the facts cost requests, and matter only if something may go.
 	if rule() {
-		var err error
-		if broken, c.unsettled, err = p.siblings(ctx); err != nil {
-			return err
-		}
-		c.unsettled = cmp.Or(p.awaitSource(c), c.unsettled)
-		circumstances.RenderBroke = len(broken) > 0 && !c.cascade
 		asked := slices.DeleteFunc(slices.Clone(standing), func(l *leftover) bool { return !l.facts.InQuestion() })
-		err = each(asked, func(l *leftover) error {
-			l.facts = p.leftoverFacts(c, l.slot) // claims may have come in since the first look
+		err := each(asked, func(l *leftover) error {
 			return p.findData(ctx, c, l)
 		})
 		if err != nil {
 			return err
 		}
-		rule()
+		if broken, err = p.consultPeers(ctx, c, asked, func() { rule() }); err != nil {
+			return err
+		}
 	}
 	if c.unsettled == nil && !c.dryRun && (c.isCurrent || c.prune) {
 		p.showHeld(c, broken)

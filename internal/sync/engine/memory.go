@@ -10,7 +10,6 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/hawser-cd/hawser/api/v1alpha1"
-	"github.com/hawser-cd/hawser/internal/chain"
 	"github.com/hawser-cd/hawser/internal/cluster"
 	"github.com/hawser-cd/hawser/internal/manifest"
 	"github.com/hawser-cd/hawser/internal/sync/apply"
@@ -30,10 +29,7 @@ type memory struct {
 	// deploying is the manifests of the running operation, if they have random values. A cache that
 	// is too small would lose those again and again, and each loss starts the operation anew.
 	deploying *manifest.Set
-	// laggard is the Sync that a prune has waited for since laggingSince.
-	laggard      string
-	laggingSince time.Time
-	awaited      chain.Awaited
+	pruneWait
 
 	mu sync.Mutex
 	// reads holds the objects that no watch sees: the missing and the unlabelled.

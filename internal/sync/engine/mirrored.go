@@ -13,6 +13,7 @@ import (
 	"github.com/hawser-cd/hawser/internal/health"
 	"github.com/hawser-cd/hawser/internal/project"
 	"github.com/hawser-cd/hawser/internal/sync/inventory"
+	"github.com/hawser-cd/hawser/internal/sync/ownership"
 )
 
 // isMirrored reports whether the mirror makes one of Hawser's objects from this one.
@@ -47,7 +48,8 @@ func (p *pass) twinWanted(key inventory.Key) string {
 		return ""
 	}
 	twin := p.Mirror.Twin(key)
-	if wanter, _ := p.claims.needer(types.NamespacedName{}, p.cluster.Server, twin); wanter.Name != "" {
+	// This Sync counts too, so the question has no asker.
+	if wanter := ownership.Decide(ownership.Question{Server: p.cluster.Server, Object: twin}, p.claims, nil).WantedBy; wanter.Name != "" {
 		return fmt.Sprintf("%s deploys its twin; delete it yourself once it has the annotation %s", wanter, argocd.MirrorRefusalAnnotation)
 	}
 	return ""

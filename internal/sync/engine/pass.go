@@ -223,7 +223,7 @@ func (p *pass) currentRecipe() *v1alpha1.Recipe {
 
 // checkpoint saves the status, before an act that must be on record.
 func (p *pass) checkpoint(ctx context.Context) error {
-	p.recordClaim(ctx)
+	p.recordClaim()
 	_ = p.report(nil)
 	if err := p.journal.Save(ctx); err != nil {
 		return err

@@ -17,6 +17,7 @@ import (
 	"github.com/hawser-cd/hawser/internal/manifest"
 	"github.com/hawser-cd/hawser/internal/sync/diff"
 	"github.com/hawser-cd/hawser/internal/sync/inventory"
+	"github.com/hawser-cd/hawser/internal/sync/ownership"
 )
 
 // connectInterval is how often a preview looks whether a new connection has come up.
@@ -69,7 +70,7 @@ type staged struct {
 // shares no state with the Engine that syncs.
 func Preview(ctx context.Context, dependencies Dependencies, subjects []Subject) []Outcome {
 	v := &preview{}
-	e := &Engine{Dependencies: dependencies, wake: func(types.NamespacedName) {}, preview: v, claims: newClaims()}
+	e := &Engine{Dependencies: dependencies, wake: func(types.NamespacedName) {}, preview: v, claims: ownership.NewIndex()}
 	v.knowOthers = sync.OnceValue(func() error { return e.claimForStored(ctx) })
 	for _, subject := range subjects {
 		v.subjects = append(v.subjects, &staged{Subject: subject, pass: e.newPass(subject.Sync.DeepCopy(), nil)})
@@ -120,7 +121,7 @@ func (s *staged) enter(ctx context.Context) error {
 		s.Set, s.guard.unattended = &manifest.Set{}, !s.ByPerson
 		g.recipe, g.automated, g.cascade, g.prune = &v1alpha1.Recipe{}, false, true, s.Deletion != v1alpha1.DeletionOrphan
 		s.guard.propagation = metav1.DeletePropagationBackground
-		s.claims.drop(s.key)
+		s.claims.Drop(s.key)
 	}
 	if err := s.admit(); err != nil {
 		return err
@@ -199,17 +200,17 @@ func (e *Engine) claimForStored(ctx context.Context) error {
 	}
 	for i := range syncs.Items {
 		other := e.newPass(&syncs.Items[i], nil)
-		if e.claims.get(other.key) != nil {
+		if e.claims.Get(other.key) != nil {
 			continue
 		}
 		if other.status.Claim != nil {
-			e.claims.relay(other.sync)
+			e.claims.Load(other.sync)
 			continue
 		}
 		claimed := other.lastKnownClaim("")
 		for _, resource := range other.status.Resources {
 			if resource.RequiresPruning {
-				delete(claimed.keys, inventory.KeyOf(resource.ObjectReference).Fingerprint())
+				claimed.Remove(inventory.KeyOf(resource.ObjectReference))
 			}
 		}
 		other.publishHoldings()

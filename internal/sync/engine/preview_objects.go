@@ -104,8 +104,8 @@ func (s *staged) actionOn(ctx context.Context, w *wanted, namespaceComes bool) (
 		return diff.Refuse, w.refusal
 	case w.live == nil:
 		action = diff.Create
-		if rival, inside := s.claims.needer(s.key, s.cluster.Server, w.key); rival.Name != "" && !inside && s.isSubject(rival) {
-			reason = rival.String() + " wants it too, and whichever syncs first owns it"
+		if rival := s.claimantOf(w.key); !rival.Inside && s.isSubject(rival.WantedBy) {
+			reason = rival.WantedBy.String() + " wants it too, and whichever syncs first owns it"
 		}
 	case w.live.Terminating:
 		return diff.Create, "it is being deleted, and is created once it is gone"

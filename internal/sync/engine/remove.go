@@ -59,7 +59,7 @@ func (r *run) prune(ctx context.Context, l *leftover) error {
 	// A child must know that no person deleted it, so that its own cascade is guarded.
 	if key := r.actingAs(l.key); (r.isChild(key) || r.isSet(key)) && (!r.c.cascade || r.guard.unattended) {
 		err := r.amend(ctx, l.slot, func(whole *unstructured.Unstructured) (*unstructured.Unstructured, error) {
-			return apply.Annotate(ctx, l.client, whole, v1alpha1.DeletedByAnnotation, r.key.String())
+			return apply.Annotate(ctx, l.client, whole, v1alpha1.DeletedByAnnotation, l.verdict.DeletedBy(r.key.String()))
 		})
 		if err != nil {
 			return err

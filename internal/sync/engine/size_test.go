@@ -8,17 +8,18 @@ import (
 
 	"github.com/hawser-cd/hawser/api/v1alpha1"
 	"github.com/hawser-cd/hawser/internal/sync/inventory"
+	"github.com/hawser-cd/hawser/internal/sync/ownership"
 )
 
 // statusOf has every list that grows with the objects at its cap, each entry with a message.
 func statusOf(objects int, message string) v1alpha1.SyncStatus {
 	all := inventory.Inventory{}
 	status := v1alpha1.SyncStatus{Operation: &v1alpha1.OperationStatus{}}
-	claimed := newClaim("", "")
+	claimed := ownership.NewClaim("", "")
 	for i := range objects {
 		key := inventory.Key{Kind: fmt.Sprint("Kind", i%10), Namespace: fmt.Sprint("namespace-", i%7), Name: fmt.Sprintf("%050d", i)}
 		all[key] = &inventory.Entry{Version: "v1", UID: "1a2b3c4d", State: inventory.Digest(key.Name)}
-		claimed.add(key)
+		claimed.Add(key)
 		if i < maxResources {
 			status.Resources = append(status.Resources, v1alpha1.ResourceStatus{
 				ObjectReference: key.Reference("v1"), Status: v1alpha1.OutOfSync, Message: message,
@@ -31,7 +32,7 @@ func statusOf(objects int, message string) v1alpha1.SyncStatus {
 			})
 		}
 	}
-	status.Inventory, status.Claim = all.Encode(""), claimed.encode()
+	status.Inventory, status.Claim = all.Encode(""), claimed.Encode()
 	return status
 }
 

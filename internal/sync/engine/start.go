@@ -193,8 +193,8 @@ func (p *pass) sharedResourceHold(ctx context.Context, c *comparison) error {
 		return nil
 	}
 	// The owner may be about to let go, if this commit moved the object here.
-	if _, unsettled, err := p.siblings(ctx); err != nil || unsettled != nil {
-		return cmp.Or(err, unsettled)
+	if err := p.awaitOwnBranches(ctx); err != nil {
+		return err
 	}
 	for _, w := range c.objects {
 		if w.refusal != "" && p.refusal(ctx, w.slot) == "" {

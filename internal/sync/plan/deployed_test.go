@@ -8,7 +8,9 @@ import (
 
 func TestDeployedRecipe(t *testing.T) {
 	type sync = v1alpha1.Sync
-	recipe := func(name string) *v1alpha1.Recipe { return &v1alpha1.Recipe{Name: name, Project: v1alpha1.DefaultProject} }
+	recipe := func(name string) *v1alpha1.Recipe {
+		return &v1alpha1.Recipe{Name: name, Project: v1alpha1.DefaultProject}
+	}
 	for name, c := range map[string]struct {
 		rendered string
 		change   func(*sync)

@@ -11,8 +11,9 @@ import (
 )
 
 const (
-	defaultMaxPercent = 50
-	defaultMinObjects = 10
+	defaultMaxPercent   = 50
+	defaultMinObjects   = 10
+	defaultMinWorkloads = 10
 )
 
 // Leftover is a live object in the inventory that the manifests no longer hold.
@@ -32,6 +33,10 @@ type Leftover struct {
 	Grown bool
 	// Deferred says that its prune passed the guard earlier, and then waited for a workload that used it.
 	Deferred bool
+	// MayHaveMoved says that an Application which cannot tell what it wants may want it.
+	MayHaveMoved bool
+	// ManyWorkloads says that the change which removed it removes too many workloads, over all Applications.
+	ManyWorkloads bool
 	// Shown is the hold under which the object was listed for approval, if it was.
 	Shown v1alpha1.HoldReason
 	// Unasked says that no prune covers the object now, so that only an approval may delete it.
@@ -50,8 +55,6 @@ type Circumstances struct {
 	Deployed int
 	// Emptied says that automation found no manifests, and allowEmpty is off.
 	Emptied bool
-	// RenderBroke says that another Render of the repository broke on this commit.
-	RenderBroke bool
 	// Approved says that a person released the list that was shown.
 	Approved bool
 }
@@ -68,6 +71,22 @@ type Verdict struct {
 
 // Deletes reports whether the object goes.
 func (v Verdict) Deletes() bool { return v.Keep == "" && v.Hold == "" }
+
+// ApprovedSuffix ends the value of DeletedByAnnotation if a person approved that deletion.
+const ApprovedSuffix = " (approved)"
+
+// DeletedBy returns the value of DeletedByAnnotation for a child that goes by this verdict.
+func (v Verdict) DeletedBy(deleter string) string {
+	if v.Released {
+		return deleter + ApprovedSuffix
+	}
+	return deleter
+}
+
+// MinWorkloads returns the number of workloads from which their loss by one change is held.
+func MinWorkloads(guard v1alpha1.PruneGuard) int {
+	return int(ptr.Deref(guard.MinWorkloads, defaultMinWorkloads))
+}
 
 // Judge returns the verdict on each leftover, in order.
 func Judge(leftovers []Leftover, circumstances Circumstances) []Verdict {
@@ -146,7 +165,10 @@ func (c Circumstances) hold(leftover *Leftover, losses int) v1alpha1.HoldReason 
 		return v1alpha1.HoldMassDeletion
 	case c.Guard.Mode != v1alpha1.PruneUnguarded && leftover.HoldsData:
 		return v1alpha1.HoldData
-	case c.RenderBroke:
+	case c.Guard.Mode != v1alpha1.PruneUnguarded && (leftover.ManyWorkloads || leftover.Shown == v1alpha1.HoldManyWorkloads):
+		// The hold sticks, or the first approvals would release the other Applications.
+		return v1alpha1.HoldManyWorkloads
+	case leftover.MayHaveMoved:
 		return v1alpha1.HoldBrokenRender
 	default:
 		return ""
@@ -189,12 +211,13 @@ func Approved(annotation string, shown *v1alpha1.HeldDeletions) bool {
 }
 
 var holdMessages = map[v1alpha1.HoldReason]string{
-	v1alpha1.HoldConfirm:      "its deletion needs confirmation",
-	v1alpha1.HoldMassDeletion: "too large a share of the objects would go",
-	v1alpha1.HoldEmpty:        "the manifests are empty, and allowEmpty is off",
-	v1alpha1.HoldData:         "data would go with it",
-	v1alpha1.HoldUnproven:     "it carries the owner mark, but this Sync did not apply it",
-	v1alpha1.HoldBrokenRender: "it may have moved to an Application that has not rendered this commit",
+	v1alpha1.HoldConfirm:       "its deletion needs confirmation",
+	v1alpha1.HoldMassDeletion:  "too large a share of the objects would go",
+	v1alpha1.HoldEmpty:         "the manifests are empty, and allowEmpty is off",
+	v1alpha1.HoldData:          "data would go with it",
+	v1alpha1.HoldUnproven:      "it carries the owner mark, but this Sync did not apply it",
+	v1alpha1.HoldManyWorkloads: "the same change removes too many workloads, counted over all Applications",
+	v1alpha1.HoldBrokenRender:  "it may have moved to an Application that is broken or not created yet",
 }
 
 // HoldMessage says in words why a deletion is held.

@@ -57,7 +57,7 @@ func randomWorld(seed uint64) *world {
 			w.writes = append(w.writes, write)
 			continue
 		}
-		leftover := Leftover{Key: key, Marked: !chance(8), Proven: !chance(8), HoldsData: kind.Kind == "PersistentVolumeClaim"}
+		leftover := Leftover{Key: key, Marked: !chance(8), Proven: !chance(8), MayHaveMoved: chance(20), HoldsData: kind.Kind == "PersistentVolumeClaim"}
 		leftover.Options.Wave, leftover.Options.PruneLast, leftover.Options.HelmKeep = wave, chance(5), chance(12)
 		leftover.Options.Prune = []option.Permission{option.Forbidden, option.Confirm, "", "", "", "", "", ""}[random.IntN(8)]
 		if chance(12) {
@@ -65,7 +65,7 @@ func randomWorld(seed uint64) *world {
 		}
 		w.leftovers[key] = leftover
 	}
-	w.circumstances = Circumstances{Deployed: len(used), Approved: chance(3), RenderBroke: chance(20)}
+	w.circumstances = Circumstances{Deployed: len(used), Approved: chance(3)}
 	return w
 }
 
@@ -168,7 +168,7 @@ func TestRandomPlansDeleteNothingProtected(t *testing.T) {
 			_, stays := w.leftovers[key]
 			_, namespaceStays := w.leftovers[inventory.Key{Kind: "Namespace", Name: key.Namespace}]
 			_, namespaceWasLeft := before[inventory.Key{Kind: "Namespace", Name: key.Namespace}]
-			protected := !was.Marked || !was.Proven || was.Spared != "" || was.HoldsData || was.Options.HelmKeep || was.Options.Prune != "" || w.circumstances.RenderBroke
+			protected := !was.Marked || !was.Proven || was.Spared != "" || was.HoldsData || was.Options.HelmKeep || was.Options.Prune != "" || was.MayHaveMoved
 			if protected && !stays || stays && namespaceWasLeft && !namespaceStays {
 				t.Fatalf("seed %d: %+v was deleted, or its Namespace was", seed, was)
 			}

@@ -47,11 +47,12 @@ func TestStandingOf(t *testing.T) {
 		"its Source is behind":               {renderAt("old"), sourceAt(url, "main", "old", nil), Behind},
 		"its Source has not fetched yet":     {renderAt("old"), sourceAt(url, "", "", fault.Wait("Fetching", "soon")), Behind},
 		"broken by the commit":               {renderAt("old", "new"), sourceAt(url, "main", "new", nil), Broken},
-		"broken before":                      {renderAt("older", "old"), sourceAt(url, "main", "new", nil), Unrelated},
+		"broken before":                      {renderAt("older", "old"), sourceAt(url, "main", "new", nil), Broken},
 		"its Source fails":                   {renderAt("old"), sourceAt(url, "main", "old", fault.Stall("Denied", "no")), Unrelated},
 		"its Source has just recovered":      {failedWith(renderAt("old"), v1alpha1.ReasonFetchFailed), sourceAt(url, "main", "new", nil), Behind},
-		"a remote base failed before":        {failedWith(renderAt("older", "old"), v1alpha1.ReasonFetchFailed), sourceAt(url, "main", "new", nil), Unrelated},
-		"its project refuses it":             {failedWith(renderAt("old"), v1alpha1.ReasonNotPermitted), sourceAt(url, "main", "new", nil), Unrelated},
+		"a remote base failed before":        {failedWith(renderAt("older", "old"), v1alpha1.ReasonFetchFailed), sourceAt(url, "main", "new", nil), Broken},
+		"its project refuses it":             {failedWith(renderAt("old"), v1alpha1.ReasonNotPermitted), sourceAt(url, "main", "new", nil), Broken},
+		"broken, and its Source is behind":   {renderAt("older", "old"), sourceAt(url, "main", "old", nil), Behind},
 		"another branch":                     {renderAt("old"), sourceAt(url, "next", "old", nil), Unrelated},
 		"a branch that we cannot fetch":      {renderAt("new"), sourceAt(url, "stale", "new", nil), Unrelated},
 		"another repository":                 {renderAt("old"), sourceAt(url+"-2", "main", "old", nil), Unrelated},
@@ -75,5 +76,22 @@ func TestEveryReasonOfAFetchIsListed(t *testing.T) {
 	slices.Sort(declared)
 	if listed := slices.Sorted(slices.Values(fetchReasons)); !slices.Equal(listed, declared) {
 		t.Errorf("fetchReasons has %v, and the API declares %v", listed, declared)
+	}
+}
+
+func TestIsUnreachable(t *testing.T) {
+	for name, test := range map[string]struct {
+		outcome         error
+		hasWorked, want bool
+	}{
+		"it fetches":                {hasWorked: true},
+		"no answer":                 {outcome: fault.Retry(v1alpha1.ReasonFetchFailed, "no"), want: true},
+		"a token that has expired":  {outcome: fault.Stall(v1alpha1.ReasonAuthenticationFailed, "no"), hasWorked: true, want: true},
+		"a login that never worked": {outcome: fault.Stall(v1alpha1.ReasonAuthenticationFailed, "no")},
+		"a deleted branch":          {outcome: fault.Stall(v1alpha1.ReasonRevisionNotFound, "no"), hasWorked: true},
+	} {
+		if got := IsUnreachable(sourceAt("url", "main", "old", test.outcome), test.hasWorked); got != test.want {
+			t.Errorf("%s: got %v", name, got)
+		}
 	}
 }

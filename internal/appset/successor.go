@@ -1,0 +1,32 @@
+package appset
+
+import (
+	"github.com/hawser-cd/hawser/api/v1alpha1"
+	"github.com/hawser-cd/hawser/internal/fault"
+	"github.com/hawser-cd/hawser/internal/status"
+)
+
+// A successor is an Application that is generated while others are due for deletion. It may be one of
+// them under a new name, so their cascades wait until it has compared its manifests. They then leave
+// what it wants.
+
+// isSuccessor reports whether a generated Application is new, or was new and has yet to compare. live is nil for a new one.
+func isSuccessor(live *v1alpha1.Application) bool {
+	if live == nil {
+		return true
+	}
+	compared := live.Status.Sync.Status == v1alpha1.Synced || live.Status.Sync.Status == v1alpha1.OutOfSync
+	return live.Annotations[v1alpha1.SuccessorAnnotation] != "" && !compared
+}
+
+// markSuccessor changes the annotations of an Application that marked has returned.
+func markSuccessor(app *v1alpha1.Application, successor bool) *v1alpha1.Application {
+	if delete(app.Annotations, v1alpha1.SuccessorAnnotation); successor {
+		app.Annotations[v1alpha1.SuccessorAnnotation] = "true"
+	}
+	return app
+}
+
+func hasFailed(live *v1alpha1.Application) bool {
+	return live != nil && fault.IsFailure(status.Outcome(live))
+}
