@@ -28,7 +28,7 @@ func actionBehind(annotation string, app *v1alpha1.Application) string {
 	switch annotation {
 	case v1alpha1.DeletionApprovedAnnotation:
 		return approvalAction(app)
-	case v1alpha1.TerminateAnnotation:
+	case v1alpha1.TerminateAnnotation, v1alpha1.AcceptRevisionAnnotation:
 		return rbac.Sync
 	case v1alpha1.LeaveClusterAnnotation:
 		return rbac.Delete
