@@ -74,6 +74,9 @@ type SyncStatus struct {
 	// +optional
 	Summary ApplicationSummary `json:"summary,omitzero"`
 
+	// usedSecrets is true once a render has read an encrypted file or a Secret, whose values live objects may still hold.
+	UsedSecrets bool `json:"usedSecrets,omitempty"`
+
 	// orphans lists the first objects in the destination namespace that no Sync owns, if the project asks for that.
 	Orphans []ObjectReference `json:"orphans,omitempty"`
 

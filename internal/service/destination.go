@@ -35,6 +35,8 @@ type destination struct {
 	cluster *cluster.Cluster
 	// roots are the objects that the Application deploys or has deployed.
 	roots map[inventory.Key]root
+	// mayInspect reports whether the caller may see the status and Events of an object.
+	mayInspect func(*unstructured.Unstructured) bool
 }
 
 type root struct {
@@ -57,6 +59,7 @@ func (s *Service) destinationOf(ctx context.Context, ref AppRef) (*destination, 
 	if d.cluster, err = s.Clusters.Get(ctx, app.Spec.Project, app.Spec.Destination); err != nil {
 		return nil, err
 	}
+	d.mayInspect = func(object *unstructured.Unstructured) bool { return !d.cluster.IsLocal() || s.mayInspect(ctx, object) }
 	if err := d.policy.PermitDestination(d.cluster.Identity(), app.Spec.Destination.Namespace); err != nil {
 		return nil, err
 	}
@@ -90,6 +93,11 @@ func (d *destination) isRoot(object *unstructured.Unstructured) bool {
 	_, listed := d.roots[key]
 	owner := inventory.OwnerOf(key, object.GetAnnotations()[v1alpha1.OwnerAnnotation]).Sync
 	return listed && (owner.Name == "" || owner == client.ObjectKeyFromObject(d.app))
+}
+
+// mayFind is false for an Application that a set in the tree generated, and that the caller may not get.
+func (d *destination) mayFind(object *unstructured.Unstructured) bool {
+	return d.isRoot(object) || d.mayInspect(object)
 }
 
 // account returns the user that acts in the cluster for the Application, or "" for the cluster's own credential.
@@ -144,7 +152,7 @@ func (d *destination) locate(ctx context.Context, reference v1alpha1.ObjectRefer
 	}
 	if inside, err := d.descends(ctx, object, maxDepth); err != nil {
 		return nil, err
-	} else if !inside {
+	} else if !inside || !d.mayFind(object) {
 		return nil, errNotInTree
 	}
 	return &member{object, objects}, nil

@@ -40,22 +40,29 @@ func (s *Service) ApplicationEvents(ctx context.Context, query EventsQuery) (*co
 		return nil, err
 	}
 	events, found := &corev1.EventList{}, false
+	mask, _ := s.textMasker(ctx, w.destination)
 	for uid, object := range w.found {
 		if cmp.Or(query.ResourceUID, uid) != uid || cmp.Or(query.ResourceName, object.GetName()) != object.GetName() ||
 			cmp.Or(query.ResourceNamespace, object.GetNamespace()) != object.GetNamespace() {
+			continue
+		}
+		if found = true; !w.mayInspect(object) {
 			continue
 		}
 		items, err := w.events(ctx, object)
 		if err != nil {
 			return nil, err
 		}
-		events.Items, found = append(events.Items, items...), true
+		forObject := mask(object)
+		for _, event := range items {
+			event.Message = forObject(event.Message)
+			events.Items = append(events.Items, event)
+		}
 	}
 	if !found {
 		return nil, errNotInTree
 	}
-	mask, _ := s.textMasker(ctx, w.destination)
-	return tidyEvents(events, mask), nil
+	return s.tidyEvents(events), nil
 }
 
 func (d *destination) events(ctx context.Context, object *unstructured.Unstructured) ([]corev1.Event, error) {
@@ -77,15 +84,15 @@ func (s *Service) eventsOf(ctx context.Context, object client.Object) (*corev1.E
 	if err := s.Live.List(ctx, events, client.InNamespace(object.GetNamespace()), client.MatchingFields{involvedUID: string(object.GetUID())}); err != nil {
 		return nil, err
 	}
-	return tidyEvents(events, s.Redactor.Text), nil
+	return s.tidyEvents(events), nil
 }
 
 // tidyEvents also fills in the times and counts that Events of the newer API keep elsewhere.
-func tidyEvents(events *corev1.EventList, mask func(string) string) *corev1.EventList {
+func (s *Service) tidyEvents(events *corev1.EventList) *corev1.EventList {
 	events.Items = append([]corev1.Event{}, events.Items...)
 	for i := range events.Items {
 		event := &events.Items[i]
-		event.ManagedFields, event.Message = nil, mask(event.Message)
+		event.ManagedFields, event.Message = nil, s.Redactor.Text(event.Message)
 		if event.FirstTimestamp.IsZero() {
 			event.FirstTimestamp = metav1.Time(event.EventTime)
 		}

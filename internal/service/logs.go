@@ -126,7 +126,8 @@ func (s *Service) PodLogs(ctx context.Context, query LogsQuery, send func(LogEnt
 	}
 	ctx, stop := s.appStream(ctx, d.app, rbac.Logs)
 	defer stop()
-	r.mask, _ = s.textMasker(ctx, d)
+	mask, _ := s.textMasker(ctx, d)
+	r.mask = mask(nil)
 	if r.options.Follow {
 		err = r.follow(ctx, func(ctx context.Context, visit func(*walk) error) error { return s.followWalks(ctx, d.app, visit) }, send)
 	} else {

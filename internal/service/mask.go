@@ -58,16 +58,42 @@ func (s *Service) liveMasker(ctx context.Context, d *destination) (*liveMasker, 
 			m.sets = append(m.sets, set)
 		}
 	}
-	m.Masker = maskerOf(m.sets...)
+	usedSecrets := d.sync != nil && (d.sync.Status.UsedSecrets || slices.ContainsFunc(m.sets, func(set *manifest.Set) bool { return len(set.Secrets) > 0 }))
+	if usedSecrets {
+		m.sets = append(m.sets, s.earlierManifests(ctx, d.sync.Status.History)...)
+	}
+	if m.Masker = maskerOf(m.sets...); usedSecrets {
+		m.SuspectAllBut(m.sets)
+	}
 	return m, failure
 }
 
+// earlierManifests returns, newest first, those of the history that can be rendered soon. Unpruned
+// objects, old Pods, their logs and Events may all hold secrets of those.
+func (s *Service) earlierManifests(ctx context.Context, history []v1alpha1.SyncHistory) []*manifest.Set {
+	ctx, cancel := context.WithTimeout(ctx, briefRenderWait)
+	defer cancel()
+	var sets []*manifest.Set
+	for i := len(history) - 2; i >= 0 && ctx.Err() == nil; i-- {
+		if set, err := preview.Manifests(ctx, s.Stack, &history[i].Recipe); err == nil {
+			sets = append(sets, set)
+		}
+	}
+	return sets
+}
+
+// textMask returns the function that masks the texts about one live object, or with nil about any.
+type textMask func(about *unstructured.Unstructured) func(string) string
+
 // textMasker masks what is known to be secret. complete is false if the manifests could not be had soon.
-func (s *Service) textMasker(ctx context.Context, d *destination) (mask func(string) string, complete bool) {
+func (s *Service) textMasker(ctx context.Context, d *destination) (mask textMask, complete bool) {
 	ctx, cancel := context.WithTimeout(ctx, briefRenderWait)
 	defer cancel()
 	masker, err := s.liveMasker(ctx, d)
-	return func(text string) string { return s.Redactor.Text(masker.Text(text)) }, err == nil
+	return func(about *unstructured.Unstructured) func(string) string {
+		forObject := masker.For(about)
+		return func(text string) string { return s.Redactor.Text(forObject.Text(text)) }
+	}, err == nil
 }
 
 // recipesInUse returns those that are wanted, being deployed and last deployed.

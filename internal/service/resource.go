@@ -98,6 +98,9 @@ func (s *Service) maskedSubjectOf(ctx context.Context, ref ResourceRef, verb str
 
 func (o *subject) shown(object *unstructured.Unstructured) *Resource {
 	masked := o.masker.object(object)
+	if !o.mayInspect(object) {
+		delete(masked.Object, "status")
+	}
 	return &Resource{Manifest: encode(masked), Object: masked}
 }
 
@@ -107,7 +110,7 @@ func (o *subject) explain(err error) error {
 		return nil
 	}
 	explained := ErrorOf(err)
-	if explained.Message = o.masker.Text(explained.Message); apply.IsSecret(keyOf(o.Unstructured)) {
+	if explained.Message = o.masker.For(o.Unstructured).Text(explained.Message); apply.IsSecret(keyOf(o.Unstructured)) {
 		explained.Message = redact.New(apply.SecretValues(o.Unstructured)...).Text(apply.WithoutEchoedValues(explained.Message))
 	}
 	return explained

@@ -85,12 +85,15 @@ func (s *Service) treeOf(ctx context.Context, w *walk) (*Tree, error) {
 	if err != nil {
 		return nil, err
 	}
-	masker := sync.OnceValues(func() (func(string) string, bool) { return s.textMasker(ctx, w.destination) })
+	masker := sync.OnceValues(func() (textMask, bool) { return s.textMasker(ctx, w.destination) })
 	tree := &Tree{Nodes: []Node{}, Warnings: slices.Sorted(slices.Values(w.warnings))}
 	read := map[inventory.Key]bool{}
 	for _, object := range w.found {
 		node := w.nodeOf(object, rules)
-		node.mask(masker)
+		if node.Health != nil && !w.mayInspect(object) {
+			node.Health.Message = ""
+		}
+		node.mask(object, masker)
 		tree.Nodes, read[keyOf(object)] = append(tree.Nodes, node), true
 	}
 	for key, root := range w.roots {
@@ -147,11 +150,11 @@ func (w *walk) nodeOf(object *unstructured.Unstructured, rules *health.Rules) No
 }
 
 // mask covers the texts that come from the object. They are left out while the secrets are not known.
-func (n *Node) mask(masker func() (mask func(string) string, complete bool)) {
+func (n *Node) mask(object *unstructured.Unstructured, masker func() (mask textMask, complete bool)) {
 	masked := func(texts ...string) (shown []string) {
 		for _, text := range given(texts) {
 			if mask, complete := masker(); complete {
-				shown = append(shown, mask(text))
+				shown = append(shown, mask(object)(text))
 			}
 		}
 		return shown

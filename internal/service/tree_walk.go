@@ -117,7 +117,7 @@ func (w *walk) gather(ctx context.Context, listings []listing, belongs func(*uns
 	var added []*unstructured.Unstructured
 	for _, l := range listings {
 		for _, object := range w.answers[l].items {
-			if w.found[object.GetUID()] == nil && belongs(object) && w.permit(keyOf(object)) == nil {
+			if w.found[object.GetUID()] == nil && belongs(object) && w.mayFind(object) && w.permit(keyOf(object)) == nil {
 				w.found[object.GetUID()], added = object, append(added, object)
 			}
 		}
@@ -231,8 +231,12 @@ func (w *walk) list(ctx context.Context, l listing) (listed, error) {
 			return listed{}, err
 		}
 		for _, object := range page.Items {
-			if _, isRoot := w.roots[keyOf(&object)]; isRoot || len(object.GetOwnerReferences()) > 0 {
+			// The masker needs to know which fields of a deployed object are Hawser's.
+			_, isRoot := w.roots[keyOf(&object)]
+			if !isRoot {
 				object.SetManagedFields(nil)
+			}
+			if isRoot || len(object.GetOwnerReferences()) > 0 {
 				answer.items = append(answer.items, &object)
 			}
 		}

@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	. "github.com/onsi/gomega"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"sigs.k8s.io/yaml"
 
 	"github.com/hawser-cd/hawser/api/v1alpha1"
@@ -51,7 +52,8 @@ func TestAMaskedCredentialGoesToNoOtherURL(t *testing.T) {
 func TestATreeShowsNoSecretInAnImageOrAnAddress(t *testing.T) {
 	for complete, images := range map[bool][]string{true: {"***"}, false: nil} {
 		node := Node{Images: []string{"canary"}, NetworkingInfo: &NetworkingInfo{ExternalURLs: []string{"canary"}}}
-		node.mask(func() (func(string) string, bool) { return func(string) string { return "***" }, complete })
+		mask := func(*unstructured.Unstructured) func(string) string { return func(string) string { return "***" } }
+		node.mask(nil, func() (textMask, bool) { return mask, complete })
 		NewWithT(t).Expect(node).To(And(HaveField("Images", images), HaveField("NetworkingInfo.ExternalURLs", images)))
 	}
 }

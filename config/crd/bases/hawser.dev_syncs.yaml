@@ -2082,6 +2082,10 @@ spec:
               sync:
                 description: sync is Synced, OutOfSync or Unknown.
                 type: string
+              usedSecrets:
+                description: usedSecrets is true once a render has read an encrypted
+                  file or a Secret, whose values live objects may still hold.
+                type: boolean
             type: object
         required:
         - spec

@@ -6,10 +6,12 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"sync"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
+	"github.com/hawser-cd/hawser/internal/manifest"
 	"github.com/hawser-cd/hawser/internal/redact"
 )
 
@@ -18,16 +20,38 @@ type Masker struct {
 	redactor *redact.Redactor
 	// exact holds the values that are masked however short they are, where they make up a whole field.
 	exact map[string]bool
+
+	read, inSecrets []string
+	// known is nil unless live objects may hold secrets of earlier renders.
+	known func() knownTexts
 }
 
 // NewMasker returns a Masker of the values that a render read from encrypted files and Secrets,
 // and of those that the manifests of Secrets hold.
 func NewMasker(read, inSecrets []string) *Masker {
-	m := &Masker{redactor: redact.New(slices.Concat(read, inSecrets)...), exact: map[string]bool{}}
+	m := &Masker{redactor: redact.New(slices.Concat(read, inSecrets)...), exact: map[string]bool{}, read: read, inSecrets: inSecrets}
 	for _, value := range read {
 		m.exact[value] = value != ""
 	}
 	return m
+}
+
+// SuspectAllBut says that live objects may hold secrets of earlier renders. Each value that came from
+// a manifest is then masked, unless one of these has it.
+func (m *Masker) SuspectAllBut(manifests []*manifest.Set) {
+	m.known = sync.OnceValue(func() knownTexts { return textsOf(manifests) })
+}
+
+// For returns the Masker for texts that come from a live object, which must have its managedFields or be nil.
+func (m *Masker) For(live *unstructured.Unstructured) *Masker {
+	if m.known == nil || live == nil {
+		return m
+	}
+	suspect := m.known().unexplained(live)
+	if len(suspect) == 0 {
+		return m
+	}
+	return NewMasker(slices.Concat(m.read, suspect), m.inSecrets)
 }
 
 // Text masks a message.
@@ -38,7 +62,7 @@ func (m *Masker) Text(text string) string { return m.redactor.Text(text) }
 func (m *Masker) Mask(states States, blind bool) States {
 	masked := States{states.Live.DeepCopy(), states.Desired.DeepCopy(), states.Predicted.DeepCopy()}
 	var roots variants
-	w := walk{Masker: m, blind: blind}
+	w := walk{Masker: m.For(states.Live), blind: blind}
 	for i, object := range []*unstructured.Unstructured{masked.Live, masked.Desired, masked.Predicted} {
 		if object != nil {
 			unstructured.RemoveNestedField(object.Object, "metadata", "managedFields")

@@ -20,6 +20,7 @@ import (
 type past struct {
 	// rendered and deployed are nil if they are not known.
 	rendered, deployed digests
+	sets               []*manifest.Set
 	secrets            []string
 	// lost says that the deployed manifests may have held secrets which can no longer be known.
 	lost bool
@@ -59,18 +60,19 @@ func (p *past) causeOf(key inventory.Key, wanted *manifest.Object) diff.Cause {
 // recall renders the past, unless nothing differs.
 func (s *staged) recall(ctx context.Context) *past {
 	found := &past{}
-	if len(s.c.leftovers) == 0 && !s.hooksChanged() && !slices.ContainsFunc(s.c.objects, func(w *wanted) bool { return !w.inSync }) {
+	// A render without secrets does not say which values of the live objects are secret.
+	if !s.c.recipe.WithoutSecrets && len(s.c.leftovers) == 0 && !s.hooksChanged() && !slices.ContainsFunc(s.c.objects, func(w *wanted) bool { return !w.inSync }) {
 		return found
 	}
 	read := func(recipe *v1alpha1.Recipe, digest string) digests {
 		set := s.Set
-		if digest != set.Digest {
+		if digest != set.Digest || s.c.recipe.WithoutSecrets {
 			var err error
 			if set, err = s.manifests(ctx, recipe); err != nil {
 				return nil
 			}
 		}
-		found.secrets = append(found.secrets, set.Secrets...)
+		found.sets, found.secrets = append(found.sets, set), append(found.secrets, set.Secrets...)
 		return digestsOf(set, recipe.Destination.Namespace)
 	}
 	if s.Render != nil && s.Render.Status.Recipe != nil && s.moved == "" {
@@ -103,6 +105,9 @@ func (s *staged) mask(result *diff.Comparison, past *past) {
 		}
 	}
 	masker := diff.NewMasker(result.Secrets, inSecrets)
+	if s.status.UsedSecrets || len(result.Secrets) > 0 {
+		masker.SuspectAllBut(append(past.sets, s.Set))
+	}
 	result.Blocked = s.Redactor.Text(masker.Text(result.Blocked))
 	for _, objects := range [][]diff.Object{result.Objects, result.Hooks} {
 		for i := range objects {
@@ -110,8 +115,8 @@ func (s *staged) mask(result *diff.Comparison, past *past) {
 			_, deployed := past.deployed[inventory.KeyOf(object.ObjectReference)]
 			// The secrets of another Sync are not known here.
 			handedOver := object.Action == diff.Adopt && object.Live.GetAnnotations()[v1alpha1.OwnerAnnotation] != ""
+			object.Reason = s.Redactor.Text(masker.For(object.Live).Text(object.Reason))
 			object.States = masker.Mask(object.States, past.lost || handedOver || len(result.Secrets) > 0 && !deployed)
-			object.Reason = s.Redactor.Text(masker.Text(object.Reason))
 		}
 	}
 }

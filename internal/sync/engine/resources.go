@@ -5,9 +5,11 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"sync"
 
 	"github.com/hawser-cd/hawser/api/v1alpha1"
 	"github.com/hawser-cd/hawser/internal/health"
+	"github.com/hawser-cd/hawser/internal/redact"
 	"github.com/hawser-cd/hawser/internal/status"
 	"github.com/hawser-cd/hawser/internal/sync/apply"
 	"github.com/hawser-cd/hawser/internal/sync/inventory"
@@ -30,17 +32,21 @@ type tally struct {
 	differing, refusals []string
 	// extraneous counts the leftovers that make the Sync OutOfSync.
 	extraneous int
+	// readSecrets knows the values that the render read from encrypted files and the cluster.
+	readSecrets func() *redact.Redactor
 	// edited counts the objects that differ only by hand edits which automation leaves in place.
 	edited int
 }
 
 func (p *pass) tally(c *comparison) tally {
 	t := tally{health: health.Result{Status: v1alpha1.HealthHealthy}}
+	t.readSecrets = sync.OnceValue(func() *redact.Redactor { return redact.New(c.set.Secrets...) })
+	p.status.UsedSecrets = p.status.UsedSecrets || len(c.set.Secrets) > 0
 	anyLive := false
 	for _, w := range c.objects {
 		resource := v1alpha1.ResourceStatus{ObjectReference: w.key.Reference(w.version), Status: v1alpha1.Synced, SyncWave: w.options.Wave}
 		if !w.inSync {
-			resource.Status, resource.Message = v1alpha1.OutOfSync, differenceMessage(w)
+			resource.Status, resource.Message = v1alpha1.OutOfSync, t.readSecrets().Text(differenceMessage(w))
 		}
 		switch {
 		case w.refusal != "":
@@ -95,8 +101,12 @@ func (p *pass) tallyRest(c *comparison, t *tally) {
 
 // tallyLive adds a live object to the summary and the health, and returns its own health.
 func (p *pass) tallyLive(c *comparison, w *wanted, t *tally) *v1alpha1.HealthStatus {
-	t.summary.Images = append(t.summary.Images, w.live.Images...)
-	t.summary.ExternalURLs = append(t.summary.ExternalURLs, w.live.URLs...)
+	// An object that is out of sync may hold a secret of an earlier render, which the current one does not know.
+	suspect := p.status.UsedSecrets && !w.inSync
+	shown := p.status.Summary
+	// A user name in a plain Secret is often the name of an image too, so only what was read is masked in images.
+	t.summary.Images = append(t.summary.Images, maskSummary(w.live.Images, t.readSecrets, shown.Images, suspect)...)
+	t.summary.ExternalURLs = append(t.summary.ExternalURLs, maskSummary(w.live.URLs, c.secrets, shown.ExternalURLs, suspect)...)
 	t.summary.IsAppOfApps = t.summary.IsAppOfApps || p.isChild(w.key)
 	result := w.live.Health
 	// The health of the Sync itself would feed on itself.
@@ -106,11 +116,25 @@ func (p *pass) tallyLive(c *comparison, w *wanted, t *tally) *v1alpha1.HealthSta
 	if result.Status == v1alpha1.HealthHealthy {
 		return &v1alpha1.HealthStatus{Status: result.Status}
 	}
+	if suspect && result.Message != "" {
+		result.Message = "its message is not shown until it is in sync, since it may quote an earlier secret value"
+	}
 	result.Message = status.Cut(p.Redactor.Text(c.secrets().Text(result.Message)), maxObjectMessage)
 	if !w.live.IgnoresHealth() && health.Worse(result.Status, t.health.Status) {
 		t.health = health.Result{Status: result.Status, Message: fmt.Sprintf("%s is %s: %s", w.key, result.Status, cmp.Or(result.Message, "no reason given"))}
 	}
 	return &v1alpha1.HealthStatus{Status: result.Status, Message: result.Message}
+}
+
+// maskSummary masks the images or URLs of one object. Of a suspect object it keeps only those that the status has shown before.
+func maskSummary(texts []string, secrets func() *redact.Redactor, shown []string, suspect bool) []string {
+	var masked []string
+	for _, text := range texts {
+		if text = secrets().Text(text); !suspect || slices.Contains(shown, text) {
+			masked = append(masked, text)
+		}
+	}
+	return masked
 }
 
 // inventoryHealth is the health of what was last deployed, for when there are no manifests to go

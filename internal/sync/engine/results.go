@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/hawser-cd/hawser/api/v1alpha1"
+	"github.com/hawser-cd/hawser/internal/redact"
 	"github.com/hawser-cd/hawser/internal/status"
 	"github.com/hawser-cd/hawser/internal/sync/inventory"
 )
@@ -25,10 +26,12 @@ func (r *run) result(s *slot, code v1alpha1.ResultCode, message string) {
 		result.SyncPhase = r.operation.Step.Phase
 	}
 	if code == v1alpha1.ResultSynced && s.live != nil {
-		result.Images = s.live.Images
+		result.Images = maskSummary(s.live.Images, func() *redact.Redactor { return redact.New(r.c.set.Secrets...) }, nil, false)
 	}
 	r.resultsMu.Lock()
 	defer r.resultsMu.Unlock()
+	// An operation may deploy another revision than the one that the status is compared with.
+	r.status.UsedSecrets = r.status.UsedSecrets || len(r.c.set.Secrets) > 0
 	results := r.operation.Results
 	place := slices.IndexFunc(results, func(known v1alpha1.ResourceResult) bool { return known.ObjectReference == result.ObjectReference })
 	if place < 0 && len(results) < maxResults {
