@@ -108,6 +108,8 @@ type SyncStatus struct {
 	// repairs lists objects that self-heal repaired lately.
 	Repairs []Repair `json:"repairs,omitempty"`
 
+	// lastHandledRotation is the last time in the hawser.dev/rotate annotation that was acted on.
+	LastHandledRotation *metav1.Time `json:"lastHandledRotation,omitempty"`
 	// lastHandledRefresh is the last value of the hawser.dev/refresh annotation that was acted on.
 	LastHandledRefresh string `json:"lastHandledRefresh,omitempty"`
 }
@@ -337,6 +339,12 @@ type SyncAttempt struct {
 	Unfinished bool `json:"unfinished,omitempty"`
 	// install is true if nothing was deployed before it.
 	Install bool `json:"install,omitempty"`
+	// generatedDigest covers the values that the charts generated for Secrets, and what they looked up of their own objects.
+	GeneratedDigest string `json:"generatedDigest,omitempty"`
+	// rotation is the time of the request for which it replaces those values, if it does.
+	Rotation string `json:"rotation,omitempty"`
+	// renewsVolatile is true if it writes the volatile fields anew.
+	RenewsVolatile bool `json:"renewsVolatile,omitempty"`
 	// deleteHooks is true if the manifests hold PreDelete or PostDelete hooks.
 	DeleteHooks bool `json:"deleteHooks,omitempty"`
 	// namespaceMetadata is the managedNamespaceMetadata that it applied.

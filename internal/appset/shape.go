@@ -25,7 +25,7 @@ var requestAnnotations = []string{
 
 // stateAnnotations are what people and other controllers record on an Application.
 var stateAnnotations = []string{
-	v1alpha1.DeletionApprovedAnnotation, v1alpha1.LeaveClusterAnnotation, v1alpha1.AcceptRevisionAnnotation,
+	v1alpha1.DeletionApprovedAnnotation, v1alpha1.LeaveClusterAnnotation, v1alpha1.RotateAnnotation, v1alpha1.AcceptRevisionAnnotation,
 	"argocd.argoproj.io/hydrate", v1alpha1.NotifiedAnnotation,
 }
 

@@ -125,7 +125,7 @@ var deployerMarks = []string{
 }
 
 // byPeople are the labels and annotations of Hawser's own that people write.
-var byPeople = []string{v1alpha1.EnvironmentLabel, v1alpha1.LeaveClusterAnnotation, v1alpha1.AcceptRevisionAnnotation, v1alpha1.KeySecretLabel}
+var byPeople = []string{v1alpha1.EnvironmentLabel, v1alpha1.LeaveClusterAnnotation, v1alpha1.RotateAnnotation, v1alpha1.AcceptRevisionAnnotation, v1alpha1.KeySecretLabel}
 
 // Portable returns the labels or annotations that go with an object to its twin.
 func Portable(entries map[string]string) map[string]string {

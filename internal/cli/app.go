@@ -32,7 +32,7 @@ func appCommand(env *environment) *cobra.Command {
 	a := &apps{environment: env}
 	command := group("app", "Manage Applications",
 		a.create(), a.get(), a.list(), a.set(), a.unset(), a.edit(), a.patch(), a.delete(),
-		a.sync(), a.wait(), a.diff(), a.history(), a.rollback(), a.terminate(), a.confirmDeletion(),
+		a.sync(), a.wait(), a.diff(), a.history(), a.rollback(), a.terminate(), a.confirmDeletion(), a.rotate(),
 		a.suspension("suspend", "Keep comparing, but stop every write to the cluster", true),
 		a.suspension("resume", "End a suspension", false),
 		a.manifests(), a.logs(), a.resources(), a.actions(), a.deleteResource(), a.patchResource(),

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -51,6 +52,9 @@ func NewSet(objects []Object) *Set {
 	}
 	return &Set{Objects: objects, Digest: spell(steady.Sum(nil)), ExactDigest: spell(exact.Sum(nil))}
 }
+
+// JoinDigests returns the Digest of a Set whose objects have the given digests.
+func JoinDigests(digests []string) string { return digest([]byte(strings.Join(digests, ""))) }
 
 func digest(data []byte) string {
 	sum := sha256.Sum256(data)

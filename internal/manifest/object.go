@@ -24,6 +24,8 @@ type Object struct {
 	Origin string `json:"origin,omitempty"`
 	// Volatile holds JSON pointers to the fields that differ from one render to the next.
 	Volatile []string `json:"volatile,omitempty"`
+	// Recovered holds those of them that were rendered with the values of the live Secrets, and so can be compared.
+	Recovered []string `json:"recovered,omitempty"`
 	// Digest covers JSON, less the values of the volatile fields.
 	Digest string `json:"digest"`
 	// JSON is the whole object.
@@ -56,4 +58,6 @@ type Set struct {
 	// Secrets are the values from encrypted files and Secrets that the objects may hold anywhere.
 	// No message may show them.
 	Secrets []string `json:"-"`
+	// Generation describes the values that charts generated.
+	Generation Generation `json:"-"`
 }

@@ -5,6 +5,7 @@ import (
 	"reflect"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/go-openapi/jsonpointer"
 )
@@ -28,6 +29,22 @@ func (o *Object) Against(twin *Object) (Object, error) {
 	slices.Sort(marked.Volatile)
 	marked.Digest = digest(steady)
 	return marked, err
+}
+
+// Unpredictable returns pointers to the volatile fields that cannot be compared with the live
+// object. The keys of a Secret are under data, as they are in the cluster.
+func (o *Object) Unpredictable() []string {
+	var pointers []string
+	for _, pointer := range o.Volatile {
+		if slices.Contains(o.Recovered, pointer) {
+			continue
+		}
+		if key, plain := strings.CutPrefix(pointer, "/stringData"); plain && o.APIVersion == "v1" && o.Kind == "Secret" {
+			pointer = "/data" + key
+		}
+		pointers = append(pointers, pointer)
+	}
+	return pointers
 }
 
 // common blanks in a what differs in b, and notes where.

@@ -98,6 +98,8 @@ func (s *session) askDestination(query job.Query) (external, error) {
 	}
 	found := external{input: inputOf(query)}
 	switch query.Op {
+	case job.OpOwnObject:
+		return s.readOwn(destination, query)
 	case job.OpCapabilities:
 		capabilities, err := destination.Capabilities()
 		if len(capabilities.Unanswered) > 0 && query.Name != job.Partial {
@@ -209,10 +211,14 @@ func (s *session) lookup(destination Destination, wanted job.ObjectReference, fo
 	if err != nil || wanted.Name != "" && len(objects) == 0 {
 		return err
 	}
+	if wanted.Name != "" {
+		// The chart asks for its own objects apart, so that its output is not its input.
+		if owned, err := s.owns(&objects[0]); owned || err != nil {
+			return err
+		}
+	}
 	for i := range objects {
-		// These change while nothing of substance does.
-		objects[i].SetManagedFields(nil)
-		objects[i].SetResourceVersion("")
+		dropBookkeeping(&objects[i])
 		if kind.GroupKind() == secretKind {
 			found.secrets = append(found.secrets, secretValues(&objects[i])...)
 		}

@@ -48,6 +48,10 @@ type request struct {
 	refresh string
 	// operation is the ID of the manual operation that asks, if one does.
 	operation string
+	// view is what the Sync that asks knows of the Application's own objects, if a Sync asks.
+	view string
+	// digestsOnly says that the caller deploys nothing, so outdated generated values will do.
+	digestsOnly bool
 }
 
 func (s *Service) newRequest(ctx context.Context, recipe *v1alpha1.Recipe) (request, error) {

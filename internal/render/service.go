@@ -94,6 +94,7 @@ type Service struct {
 	resolving        singleflight.Group
 	remotesExpiry    watermark
 	apiChanges       atomic.Int64
+	deployments      deployments
 }
 
 // New returns a Service. It starts no worker until one is needed.
@@ -221,18 +222,21 @@ func (s *Service) Current(ctx context.Context, recipe *v1alpha1.Recipe, refresh 
 	if err != nil {
 		return nil, err
 	}
-	request.refresh = refresh
+	request.refresh, request.digestsOnly = refresh, true
 	return s.await(ctx, types.NamespacedName{Namespace: recipe.Namespace, Name: recipe.Name}.String(), request, wake)
 }
 
-// Forget ends the work for a Render that is gone.
-func (s *Service) Forget(render types.NamespacedName) { s.flights.abandon(render.String()) }
+// Forget ends the work for a Render that is gone, and drops its generated values.
+func (s *Service) Forget(render types.NamespacedName) {
+	s.flights.abandon(render.String())
+	s.deployments.byRender.Delete(render)
+}
 
 // APIChanged tells the work under way that the capabilities it has read may be stale.
 func (s *Service) APIChanged() { s.apiChanges.Add(1) }
 
 func (s *Service) await(ctx context.Context, slot string, request request, wake func()) (*Result, error) {
-	wanted := task{request: request.identity(request.recipe) + request.refresh, operation: request.operation, access: request.access}
+	wanted := task{request: request.identity(request.recipe) + request.refresh + request.view, operation: request.operation, access: request.access}
 	// The work may outlive the caller's use of the recipe.
 	request.recipe = request.recipe.DeepCopy()
 	return s.flights.await(ctx, s.background, slot, wanted, wake, func(ctx context.Context) (*Result, error) {
@@ -240,20 +244,21 @@ func (s *Service) await(ctx context.Context, slot string, request request, wake 
 	})
 }
 
-// known is an entry that a recipe led to with some access.
+// known is an entry that a recipe led to with some access and view.
 type known struct {
 	key    cache.Key
 	access access
+	view   string
 }
 
 func (s *Service) remember(identity string, request request, result *Result) {
-	s.recipes.Add(identity, known{cache.Key{Plan: request.plan, Inputs: result.InputDigest[len(digestPrefix):]}, request.access})
+	s.recipes.Add(identity, known{cache.Key{Plan: request.plan, Inputs: result.InputDigest[len(digestPrefix):]}, request.access, request.view})
 }
 
 // recall misses after any change of access, so that each source and input is checked anew.
 func (s *Service) recall(identity string, request request) *manifest.Set {
-	if last, ok := s.recipes.Get(identity); ok && last.(known).access == request.access {
-		if entry := s.cache.Get(last.(known).key, request.config.sizes); entry != nil {
+	if last, ok := s.recipes.Get(identity); ok && last.(known).access == request.access && last.(known).view == request.view {
+		if entry := s.cache.Get(last.(known).key, request.config.sizes); entry != nil && !entry.Expired() {
 			return entry.Set
 		}
 	}

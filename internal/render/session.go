@@ -69,7 +69,7 @@ func (s *session) run() (*Result, error) {
 	var again time.Duration
 	if apiChanges != s.service.apiChanges.Load() && len(trace.inputs) > 0 {
 		again = time.Millisecond
-	} else if trace.floating {
+	} else if trace.floating || trace.observing && entry.Set == nil {
 		again = s.config.poll
 	}
 	return s.conclude(entry, trace, again)
@@ -115,11 +115,15 @@ func (s *session) reuse() (*cache.Entry, *trace, error) {
 	}
 	for _, key := range s.service.cache.Keys(s.plan) {
 		entry := s.service.cache.Get(key, s.config.sizes)
-		if entry == nil || !entry.Expires.IsZero() && (s.refresh != "" || time.Now().After(entry.Expires)) {
+		if entry == nil || entry.Expired() || entry.Set == nil && !entry.Expires.IsZero() && s.refresh != "" {
 			continue
 		}
+		steps := entry.Steps
+		if s.digestsOnly && entry.Set != nil && len(entry.Set.Generation.Observed) > 0 {
+			steps = slices.DeleteFunc(slices.Clone(steps), readsOwnObject)
+		}
 		trace := s.newTrace()
-		if holds, err := trace.replay(entry.Steps); holds || err != nil {
+		if holds, err := trace.replay(steps); holds || err != nil {
 			return entry, trace, err
 		}
 	}
@@ -148,7 +152,7 @@ func (s *session) render() (*cache.Entry, *trace, error) {
 	}
 	renders.Inc()
 	entry.Key = cache.Key{Plan: s.plan, Inputs: trace.digest()}
-	entry.Steps, entry.Private = slices.Clip(trace.steps), trace.private
+	entry.Steps, entry.Private = slices.Clip(trace.steps), entry.Private || trace.private
 	s.keepVolatile(entry)
 	if err := s.service.cache.Put(entry, s.config.sizes); err != nil {
 		log.FromContext(s.ctx).Error(err, "Could not write a render to the disk cache")
@@ -165,7 +169,8 @@ func (s *session) keepVolatile(entry *cache.Entry) {
 	}
 	for _, key := range s.service.cache.Keys(s.plan) {
 		earlier := s.service.cache.Get(key, s.config.sizes)
-		if earlier == nil || earlier.Set == nil || earlier.Set.Digest != entry.Set.Digest || earlier.Private && !entry.Private {
+		if earlier == nil || earlier.Set == nil || earlier.Set.Digest != entry.Set.Digest || earlier.Private && !entry.Private ||
+			earlier.Set.Generation.StateDigest != entry.Set.Generation.StateDigest || len(earlier.Set.Objects) != len(entry.Set.Objects) {
 			continue
 		}
 		for i := range entry.Set.Objects {
@@ -183,6 +188,8 @@ func (s *session) renderSources(trace *trace) (*cache.Entry, error) {
 	}
 	entry := &cache.Entry{}
 	var objects []manifest.Object
+	var digests []string
+	var generation manifest.Generation
 	for i := range s.recipe.Sources {
 		from := &s.recipe.Sources[i]
 		result := job.Result{Type: v1alpha1.ApplicationSourceTypeDirectory}
@@ -194,7 +201,8 @@ func (s *session) renderSources(trace *trace) (*cache.Entry, error) {
 		} else if err != nil {
 			return nil, err
 		}
-		objects = append(objects, result.Objects...)
+		objects, digests = append(objects, result.Objects...), append(digests, result.Digests...)
+		generation = generation.Join(result.Generation)
 		entry.Types = append(entry.Types, result.Type)
 		entry.Unsupported = append(entry.Unsupported, s.unsupported(result)...)
 	}
@@ -202,7 +210,9 @@ func (s *session) renderSources(trace *trace) (*cache.Entry, error) {
 		return nil, job.Fail(err)
 	}
 	entry.Set = manifest.NewSet(objects)
-	entry.Set.Secrets = append(trace.secretValues(), trace.decrypted...)
+	entry.Set.Digest, entry.Set.Generation = manifest.JoinDigests(digests), generation
+	entry.Set.Secrets = slices.Concat(trace.secretValues(), trace.decrypted, generation.Secrets)
+	entry.Private, entry.Expires = generation.Private, generation.RenewAt
 	entry.Unsupported = append(entry.Unsupported, trace.notActedOn...)
 	entry.Unsupported = slices.Compact(slices.Sorted(slices.Values(entry.Unsupported)))
 	return entry, nil

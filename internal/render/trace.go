@@ -29,6 +29,8 @@ type trace struct {
 	inputs []v1alpha1.ExternalInput
 	// floating says that an input can change with no event, and private that one may be secret.
 	floating, private bool
+	// observing says that the Application's own objects were read.
+	observing bool
 	// secrets must not show in an error.
 	secrets [][]byte
 	// decrypted holds the values from encrypted files, and notActedOn what plugins set in vain.
@@ -138,6 +140,10 @@ func (t *trace) find(query job.Query) (files.Finding, error) {
 	if <-pending.done; pending.err != nil {
 		return files.Finding{}, pending.err
 	}
+	if query.Op == job.OpOwnObject {
+		t.private, t.observing = true, true
+		return files.Finding{Answer: pending.answer, Fingerprint: pending.input.Digest}, nil
+	}
 	t.note(pending.external)
 	if query.Op == job.OpFetch {
 		// No fingerprint: what counts is the files that are then read, and not the commit.
@@ -166,11 +172,13 @@ func (t *trace) mount(location v1alpha1.SourceLocation, snapshot *source.Snapsho
 	return t.fetched[location]
 }
 
-// digest covers the plan and each answer. The queries follow from those.
+// digest covers the plan and each answer, but for the Application's own objects. The queries follow from those.
 func (t *trace) digest() string {
 	text := []byte(t.plan)
 	for i := range t.steps {
-		text = appendFields(text, t.steps[i].Query.Name, t.steps[i].Fingerprint)
+		if !readsOwnObject(t.steps[i]) {
+			text = appendFields(text, t.steps[i].Query.Name, t.steps[i].Fingerprint)
+		}
 	}
 	return hash(text)
 }

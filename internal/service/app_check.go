@@ -28,6 +28,8 @@ func actionBehind(annotation string, app *v1alpha1.Application) string {
 	switch annotation {
 	case v1alpha1.DeletionApprovedAnnotation:
 		return approvalAction(app)
+	case v1alpha1.RotateAnnotation:
+		return rbac.Update
 	case v1alpha1.TerminateAnnotation, v1alpha1.AcceptRevisionAnnotation:
 		return rbac.Sync
 	case v1alpha1.LeaveClusterAnnotation:

@@ -1683,6 +1683,11 @@ spec:
                   failure:
                     description: failure is why it failed, if it did.
                     type: string
+                  generatedDigest:
+                    description: generatedDigest covers the values that the charts
+                      generated for Secrets, and what they looked up of their own
+                      objects.
+                    type: string
                   hookDigest:
                     type: string
                   install:
@@ -1705,10 +1710,18 @@ spec:
                     type: object
                   policyDigest:
                     type: string
+                  renewsVolatile:
+                    description: renewsVolatile is true if it writes the volatile
+                      fields anew.
+                    type: boolean
                   revisions:
                     items:
                       type: string
                     type: array
+                  rotation:
+                    description: rotation is the time of the request for which it
+                      replaces those values, if it does.
+                    type: string
                   unfinished:
                     description: unfinished is true while it runs, and stays so if
                       newer inputs supersede it.
@@ -1724,6 +1737,11 @@ spec:
               lastHandledRefresh:
                 description: lastHandledRefresh is the last value of the hawser.dev/refresh
                   annotation that was acted on.
+                type: string
+              lastHandledRotation:
+                description: lastHandledRotation is the last time in the hawser.dev/rotate
+                  annotation that was acted on.
+                format: date-time
                 type: string
               objectsBefore:
                 description: objectsBefore is the number of objects when one last

@@ -92,7 +92,7 @@ func sourcesRefreshed(sources []*v1alpha1.Source) bool {
 // passRequests hands a person's requests on to the Sync. A new operation waits until the sources are fresh.
 func passRequests(app *v1alpha1.Application, sync *v1alpha1.Sync, fresh bool) {
 	sync.Annotations = mirror(sync.Annotations, app.Annotations,
-		v1alpha1.DeletionApprovedAnnotation, v1alpha1.LeaveClusterAnnotation, v1alpha1.RolloutAnnotation)
+		v1alpha1.DeletionApprovedAnnotation, v1alpha1.LeaveClusterAnnotation, v1alpha1.RotateAnnotation, v1alpha1.RolloutAnnotation)
 	sync.Labels = mirror(sync.Labels, app.Labels, v1alpha1.EnvironmentLabel)
 	_, terminate := app.Annotations[v1alpha1.TerminateAnnotation]
 	if app.Operation == nil || terminate {

@@ -38,15 +38,18 @@ type Entry struct {
 	Set         *manifest.Set
 	Types       []v1alpha1.ApplicationSourceType
 	Unsupported []string
-	// Private output may hold secrets: decrypted, read from the destination, or fetched by a plugin.
+	// Private output may hold secrets: generated, decrypted, read from the destination, or fetched by a plugin.
 	// It is never written to disk.
 	Private bool
 
 	// Failure, if set, is why there is no Set.
 	Failure string
-	// Expires, if set, is when a failure is worth another attempt.
+	// Expires, if set, is when a failure is worth another attempt, or a generated certificate is due for renewal.
 	Expires time.Time
 }
+
+// Expired reports whether the entry must be rendered again.
+func (e *Entry) Expired() bool { return !e.Expires.IsZero() && time.Now().After(e.Expires) }
 
 func (e *Entry) size() int64 {
 	size := len(e.Failure) + len(e.Steps)*int(unsafe.Sizeof(Step{}))
@@ -76,7 +79,7 @@ type Cache struct {
 	memory, disk *ledger
 }
 
-// Open returns the cache in a folder. Entries written by another build of the program are misses.
+// Open returns the cache in a folder. Entries written by another build of the program are removed.
 func Open(path, build string) (*Cache, error) {
 	c := &Cache{
 		folder: folder{path: path, build: build},

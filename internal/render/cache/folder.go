@@ -13,13 +13,16 @@ import (
 	"strings"
 )
 
-const extension = ".entry"
-
 // folder holds a file for each entry: a digest, then the entry. A write is not synced, since
 // a file that a crash leaves short fails its digest.
 type folder struct{ path, build string }
 
-func (f folder) file(key Key) string { return filepath.Join(f.path, key.Plan+"-"+key.Inputs+extension) }
+// extension names the build, so that another build's entries can be removed unread.
+func (f folder) extension() string { return fmt.Sprintf(".%.4x.entry", sha256.Sum256([]byte(f.build))) }
+
+func (f folder) file(key Key) string {
+	return filepath.Join(f.path, key.Plan+"-"+key.Inputs+f.extension())
+}
 
 // digest also ties a file to its name, and to the build whose libraries rendered it.
 func (f folder) digest(key Key, content []byte) []byte {
@@ -29,7 +32,7 @@ func (f folder) digest(key Key, content []byte) []byte {
 	return hash.Sum(nil)
 }
 
-// scan returns the entries from oldest to newest, and removes what an aborted write left.
+// scan returns the entries from oldest to newest, and removes what an aborted write or another build left.
 func (f folder) scan() ([]item, error) {
 	err := os.MkdirAll(f.path, 0o700)
 	var listed []os.DirEntry
@@ -41,7 +44,7 @@ func (f folder) scan() ([]item, error) {
 	}
 	var files []fs.FileInfo
 	for _, file := range listed {
-		if info, err := file.Info(); err == nil && strings.HasSuffix(file.Name(), extension) {
+		if info, err := file.Info(); err == nil && strings.HasSuffix(file.Name(), f.extension()) {
 			files = append(files, info)
 		} else {
 			_ = os.Remove(filepath.Join(f.path, file.Name()))
@@ -50,7 +53,7 @@ func (f folder) scan() ([]item, error) {
 	slices.SortFunc(files, func(a, b fs.FileInfo) int { return a.ModTime().Compare(b.ModTime()) })
 	found := make([]item, len(files))
 	for i, file := range files {
-		plan, inputs, _ := strings.Cut(strings.TrimSuffix(file.Name(), extension), "-")
+		plan, inputs, _ := strings.Cut(strings.TrimSuffix(file.Name(), f.extension()), "-")
 		found[i] = item{Key{plan, inputs}, file.Size()}
 	}
 	return found, nil

@@ -6,25 +6,28 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"strings"
+	"text/template"
 
 	"helm.sh/helm/v4/pkg/chart/common"
 	commonutil "helm.sh/helm/v4/pkg/chart/common/util"
 	chart "helm.sh/helm/v4/pkg/chart/v2"
 	chartutil "helm.sh/helm/v4/pkg/chart/v2/util"
 	"helm.sh/helm/v4/pkg/engine"
-	utiljson "k8s.io/apimachinery/pkg/util/json"
 
 	"github.com/hawser-cd/hawser/api/v1alpha1"
 	"github.com/hawser-cd/hawser/internal/manifest"
 	"github.com/hawser-cd/hawser/internal/render/job"
+	"github.com/hawser-cd/hawser/internal/script"
 )
 
 // Renderer renders the charts of one pass over a job.
 type Renderer struct {
-	Job    *job.Job
-	Host   job.Host
-	Chance *Chance
+	Job  *job.Job
+	Host job.Host
+	// Functions replace the template functions that are random, read the clock or read the cluster.
+	Functions template.FuncMap
 }
 
 // Release holds the options of "helm template" other than values.
@@ -95,23 +98,11 @@ func (r Renderer) template(loaded *chart.Chart, values Values, release Release) 
 			return nil, err
 		}
 	}
-	functions := r.Chance.functions()
-	if r.Job.Lookup {
-		functions["lookup"] = r.lookup
-	}
+	functions := template.FuncMap{"keys": script.SortedKeys, "values": script.SortedValues}
+	maps.Copy(functions, r.Functions)
 	outputs, err := engine.Engine{CustomTemplateFuncs: functions}.RenderWithContext(context.Background(), loaded, scope)
 	if err != nil {
 		return nil, errors.New(strings.Join(strings.Fields(err.Error()), " "))
 	}
 	return gather(loaded, outputs, release, r.Job.Limits)
-}
-
-func (r Renderer) lookup(apiVersion, kind, namespace, name string) (map[string]any, error) {
-	found := map[string]any{}
-	reference := job.ObjectReference{APIVersion: apiVersion, Kind: kind, Namespace: namespace, Name: name}
-	answer, err := r.Host.Ask(job.Query{Op: job.OpLookup, Object: reference})
-	if err != nil || answer.Entry.Kind == job.Missing {
-		return found, err
-	}
-	return found, utiljson.Unmarshal(answer.Data, &found)
 }

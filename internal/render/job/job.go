@@ -99,7 +99,7 @@ type Job struct {
 	Options []byte
 	// Name is the Application's, and Namespace the destination's.
 	Name, Namespace string
-	// Lookup says whether the project lets charts read the destination.
+	// Lookup says whether the project lets charts read objects that the Application does not deploy.
 	Lookup bool
 	Build  BuildOptions
 	Limits Limits
@@ -131,6 +131,9 @@ type Generated struct {
 type Result struct {
 	Type    v1alpha1.ApplicationSourceType
 	Objects []manifest.Object
+	// Digests make up the manifest digest. They are those of the objects, but for what a chart's lookup of its own objects changes.
+	Digests    []string
+	Generation manifest.Generation
 	// Options is Job.Options with the overrides from the repository.
 	Options []byte
 	// Secrets are the values that were decrypted.

@@ -37,8 +37,25 @@ const (
 	// OpValues gives as Data the key with a Name of an Object in the destination namespace.
 	OpValues
 	// OpLookup gives as JSON Data an Object of the destination, or a list if it has no name.
+	// An object that the Application owns is Missing.
 	OpLookup
+	// OpOwnObject gives as JSON Data an Object that the Application owns, or a Refusal, and Own.
+	// If Name is Declared, it also gives an object that the Application is about to adopt.
+	OpOwnObject
 )
+
+// Declared is the Name of an OpOwnObject for an object that the chart deploys.
+const Declared = "declared"
+
+// Own is what the manager knows of one of the Application's objects.
+type Own struct {
+	// Reference is set if the project permits the object.
+	Reference v1alpha1.ObjectReference
+	// Previous is the object's last manifest as JSON, if the manager remembers one.
+	Previous []byte
+	// Rotation is the time of a pending request for new generated values, or "".
+	Rotation string
+}
 
 // Query is a question from a tool.
 type Query struct {
@@ -96,4 +113,5 @@ type Answer struct {
 	Data         []byte
 	Mount        Mount
 	Capabilities Capabilities
+	Own          Own
 }

@@ -4,11 +4,13 @@ package tool
 import (
 	"cmp"
 	"encoding/json"
-	"fmt"
+	"text/template"
+	"time"
 
 	"github.com/hawser-cd/hawser/api/v1alpha1"
 	"github.com/hawser-cd/hawser/internal/manifest"
 	"github.com/hawser-cd/hawser/internal/render/directory"
+	"github.com/hawser-cd/hawser/internal/render/generated"
 	"github.com/hawser-cd/hawser/internal/render/helm"
 	"github.com/hawser-cd/hawser/internal/render/job"
 	"github.com/hawser-cd/hawser/internal/render/kustomize"
@@ -35,12 +37,13 @@ func run(work *job.Job, host job.Host) (job.Result, error) {
 	if result.Options, err = json.Marshal(chosen.options); err != nil || chosen.tool == v1alpha1.ApplicationSourceTypePlugin && work.Generated == nil {
 		return result, err
 	}
-	result.Objects, err = steady(func(chance *helm.Chance) ([]manifest.Object, error) {
-		return chosen.render(helm.Renderer{Job: work, Host: host, Chance: chance})
+	output, err := generated.Render(work, host, time.Now(), func(functions template.FuncMap) ([]manifest.Object, error) {
+		return chosen.render(helm.Renderer{Job: work, Host: host, Functions: functions})
 	})
 	if err != nil {
 		return job.Result{}, err
 	}
+	result.Objects, result.Digests, result.Generation = output.Objects, output.Digests, output.Generation
 	return result, work.Limits.CheckOutput(result.Objects)
 }
 
@@ -63,38 +66,6 @@ func (c choice) render(renderer helm.Renderer) ([]manifest.Object, error) {
 }
 
 func orZero[T any](pointer *T) T { return *cmp.Or(pointer, new(T)) }
-
-// steady renders, and if chance had a part, renders again to mark the volatile fields.
-//
-// The second pass has stand-ins for chance, and gives the digests. So they still change with the
-// rest of a field that is only partly random, such as a configuration file with a token in it.
-func steady(render func(*helm.Chance) ([]manifest.Object, error)) ([]manifest.Object, error) {
-	chance := &helm.Chance{}
-	objects, err := render(chance)
-	if err != nil || !chance.Taken {
-		return objects, err
-	}
-	twins, err := render(&helm.Chance{Fixed: true})
-	fixed := err == nil && len(twins) == len(objects)
-	if !fixed {
-		// The chart looks into what it draws, such as by parsing a key, and a stand-in will not do.
-		if twins, err = render(chance); err != nil {
-			return nil, err
-		}
-	}
-	if len(twins) != len(objects) {
-		return nil, fmt.Errorf("the chart renders %d objects one time and %d the next; make its list of objects depend on values alone", len(objects), len(twins))
-	}
-	for i := range objects {
-		if objects[i], err = objects[i].Against(&twins[i]); err != nil {
-			return nil, err
-		}
-		if fixed {
-			objects[i].Digest = twins[i].Digest
-		}
-	}
-	return objects, nil
-}
 
 // memory saves asking the manager the same thing twice.
 type memory struct {

@@ -52,6 +52,7 @@ func applicationRoutes(s *service.Service) []Route {
 		call("POST /applications/{name}/rollback", "Roll back to an entry of its history", s.RollbackApplication).from(wholeRequest),
 		act("DELETE /applications/{name}/operation", "End the running sync", s.TerminateOperation),
 		call("POST /applications/{name}/suspend", "Suspend or resume it", s.SuspendApplication).from(wholeRequest),
+		call("POST /applications/{name}/rotate", "Replace the values that its charts generate", s.RotateApplication).from(wholeRequest),
 		call("GET /applications/{name}/syncwindows", "Its sync windows", s.ApplicationSyncWindows),
 		call("GET /applications/{name}/chain", "It, with its Sources, Render, Sync and overrides", s.ApplicationLinks),
 		call("GET /applications/{name}/deletions", "The deletions that wait for approval", s.HeldDeletions),

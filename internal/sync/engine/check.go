@@ -83,7 +83,7 @@ func (p *pass) request(c *comparison, w *wanted) (apply.Request, error) {
 		Contested: p.sharded() && !p.owns(w.slot),
 	}
 	if !c.renewVolatile {
-		request.Ignore = w.ignore.WithPointers(w.manifest.Volatile)
+		request.Ignore = w.ignore.WithPointers(w.manifest.Unpredictable())
 	}
 	if kept := c.keptFields(w); !kept.Empty() && w.whole != nil {
 		if err := kept.KeepLive(desired, w.whole); err != nil {
@@ -100,7 +100,7 @@ func (c *comparison) keptFields(w *wanted) ignore.Fields {
 		kept = w.ignore
 	}
 	if !c.renewVolatile {
-		kept = kept.WithPointers(w.manifest.Volatile)
+		kept = kept.WithPointers(w.manifest.Unpredictable())
 	}
 	return kept
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/hawser-cd/hawser/internal/redact"
 	"github.com/hawser-cd/hawser/internal/sync/inventory"
 	"github.com/hawser-cd/hawser/internal/sync/option"
+	"github.com/hawser-cd/hawser/internal/sync/plan"
 )
 
 const (
@@ -53,16 +54,22 @@ type comparison struct {
 	repeated, excluded []string
 	// renewVolatile says that the manifests are not deployed yet, so their volatile fields are written anew.
 	renewVolatile bool
+	// regenerated says that the generated values have changed, which no digest of an object shows.
+	regenerated bool
 
 	definitions func() []definition
 	secrets     func() *redact.Redactor
 }
 
 func (p *pass) compare(ctx context.Context, g goal) (*comparison, error) {
+	asked := p.now().Time
 	set, err := p.manifests(ctx, g.recipe)
 	if err != nil {
 		p.unread = p.unread || g.isCurrent && p.status.Rollback == nil && fault.Is(err, fault.Transient)
 		return nil, err
+	}
+	if g.isCurrent {
+		p.noteGenerated(set, asked)
 	}
 	c := p.newComparison(g, set)
 	if err := p.stake(ctx, c); err != nil {
@@ -77,7 +84,8 @@ func (p *pass) compare(ctx context.Context, g goal) (*comparison, error) {
 func (p *pass) newComparison(g goal, set *manifest.Set) *comparison {
 	return &comparison{
 		goal: g, set: set, byKey: make(map[inventory.Key]*wanted, len(set.Objects)),
-		renewVolatile: p.renewsVolatile(set),
+		renewVolatile: plan.RenewsVolatile(p.status, set),
+		regenerated:   plan.Regenerated(p.status.LastAttempt, set.Generation),
 		definitions:   sync.OnceValue(func() []definition { return definitionsIn(set) }),
 		secrets:       sync.OnceValue(func() *redact.Redactor { return secretsIn(set) }),
 	}
@@ -109,15 +117,6 @@ func (p *pass) survey(ctx context.Context, c *comparison) error {
 	return nil
 }
 
-// renewsVolatile holds for an unfinished install too, or a second attempt would mix its random
-// values with those of the first. What another tool deployed keeps its values.
-func (p *pass) renewsVolatile(set *manifest.Set) bool {
-	if p.status.DeployedDigest == "" {
-		return p.status.LastAttempt != nil && p.status.LastAttempt.Install
-	}
-	return p.status.DeployedDigest != set.Digest
-}
-
 func comparisonFailure(err error) error {
 	if fault.Of(err).Reason != v1alpha1.ReasonFailed {
 		return err
@@ -135,8 +134,11 @@ func (p *pass) manifests(ctx context.Context, recipe *v1alpha1.Recipe) (*manifes
 			"the manifests were rendered for project %s, but this Sync is in project %s", recipe.Project, p.policy.Name)
 	}
 	set, err := p.Renderer.Manifests(ctx, recipe)
-	if kept := p.memory.deploying; err == nil && kept != nil && kept.Digest == set.Digest {
-		return kept, nil
+	if err == nil {
+		set, err = p.withLiveValues(ctx, recipe, set)
+	}
+	if err == nil && keepsDeploying(p.memory.deploying, set) {
+		return p.memory.deploying, nil
 	}
 	return set, err
 }
@@ -191,7 +193,7 @@ func (p *pass) record(w *wanted) *inventory.Entry {
 // agrees sets inSync if neither the manifest nor the live object changed since they last agreed.
 func (p *pass) agrees(c *comparison, w *wanted) bool {
 	entry := p.inventory[w.key]
-	w.inSync = w.hookRun == "" && entry != nil && p.owns(w.slot) && !w.live.Terminating &&
+	w.inSync = w.hookRun == "" && entry != nil && p.owns(w.slot) && !w.live.Terminating && (!c.regenerated || len(w.manifest.Volatile) == 0) &&
 		(entry.State == c.state(w, w.live.Owned) || entry.State == c.state(w, w.live.Content))
 	return w.inSync
 }
@@ -208,7 +210,7 @@ func (c *comparison) state(w *wanted, liveDigest string) string {
 // subject digests all that a dry run depends on.
 func (c *comparison) subject(w *wanted) string {
 	renews := c.renewVolatile && w.live != nil && len(w.manifest.Volatile) > 0
-	terms := fmt.Sprint(w.options.Options, renews, w.hookRun, w.manifest.Origin, w.removal)
+	terms := fmt.Sprint(w.options.Options, renews, c.set.Generation.StateDigest, w.hookRun, w.manifest.Origin, w.removal)
 	if w.live == nil {
 		return inventory.Digest(w.manifest.Digest, terms)
 	}

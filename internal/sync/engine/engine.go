@@ -27,6 +27,7 @@ import (
 // Renderer answers for the manifests of a recipe. It never blocks for long.
 type Renderer interface {
 	Manifests(ctx context.Context, recipe *v1alpha1.Recipe) (*manifest.Set, error)
+	ManifestsFor(ctx context.Context, recipe *v1alpha1.Recipe, view manifest.View) (*manifest.Set, error)
 	ResolveFor(ctx context.Context, sync types.UID, operation string, recipe *v1alpha1.Recipe) (*v1alpha1.Recipe, error)
 	ChangedClusterInputs(ctx context.Context, recipe *v1alpha1.Recipe) []string
 }

@@ -64,11 +64,13 @@ func (p *pass) newRun(ctx context.Context, operation *v1alpha1.OperationStatus) 
 		p.restart(operation)
 		operation.ExactDigest = r.c.set.ExactDigest
 	}
-	if slices.ContainsFunc(r.c.set.Objects, func(object manifest.Object) bool { return len(object.Volatile) > 0 }) {
+	if slices.ContainsFunc(r.c.set.Objects, isVolatile) {
 		p.memory.deploying = r.c.set
 	}
 	return r, nil
 }
+
+func isVolatile(object manifest.Object) bool { return len(object.Volatile) > 0 }
 
 func (r *run) goal() (goal, error) {
 	options, err := option.Parse(r.syncPolicy().SyncOptions, r.asked.SyncOptions)
@@ -165,6 +167,7 @@ func (r *run) recordAttempt() {
 	target := r.target(r.c)
 	target.Unfinished = true
 	target.Install = r.installs(r.c)
+	target.RenewsVolatile = r.c.renewVolatile && slices.ContainsFunc(r.c.set.Objects, isVolatile)
 	r.status.LastAttempt, r.operation.Install = &target, target.Install
 	for _, w := range r.c.objects {
 		// An earlier attempt may have written other random values under the same digest.

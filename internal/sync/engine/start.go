@@ -90,6 +90,7 @@ func (p *pass) open(kind v1alpha1.OperationKind, asked v1alpha1.Operation, recip
 
 func (p *pass) target(c *comparison) v1alpha1.SyncAttempt {
 	target := v1alpha1.SyncAttempt{ManifestDigest: c.set.Digest, PolicyDigest: p.policyDigest(), Revisions: c.recipe.Revisions()}
+	target.GeneratedDigest, target.Rotation = c.set.Generation.ValuesDigest, c.set.Generation.Rotation
 	target.HookDigest, target.DeleteHooks = c.hookDigest()
 	if c.options.CreateNamespace {
 		target.NamespaceMetadata = p.syncPolicy().ManagedNamespaceMetadata.DeepCopy()

@@ -59,6 +59,7 @@ func Decide(s Situation) Decision {
 func (s Situation) isNewTarget() bool {
 	return s.Last == nil || s.Last.Unfinished ||
 		s.Last.ManifestDigest != s.Target.ManifestDigest || s.Last.PolicyDigest != s.Target.PolicyDigest ||
+		s.Last.GeneratedDigest != s.Target.GeneratedDigest || s.rotates() ||
 		// Any new commit gives a failed sync another chance.
 		s.Last.Failure != "" && !slices.Equal(s.Last.Revisions, s.Target.Revisions)
 }
@@ -68,5 +69,5 @@ func (s Situation) hooksAreDue() bool {
 		// Objects that are all in place were deployed by an earlier life of this Sync, hooks and all.
 		return s.Wanted == 0 && s.Target.HookDigest != ""
 	}
-	return s.Last.Failure != "" || s.Last.Unfinished || s.Last.HookDigest != s.Target.HookDigest
+	return s.Last.Failure != "" || s.Last.Unfinished || s.Last.HookDigest != s.Target.HookDigest || s.rotates()
 }

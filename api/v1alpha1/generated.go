@@ -1,0 +1,18 @@
+package v1alpha1
+
+// Annotations for the values that a chart generates, such as passwords and certificates.
+const (
+	// RotateAnnotation on an Application or Sync asks for new generated values. Its value is the
+	// RFC 3339 time of the request, and each later time rotates them once.
+	RotateAnnotation = "hawser.dev/rotate"
+	// RotatedAnnotation on a deployed Secret is the time of the request that its generated values stem from.
+	RotatedAnnotation = "hawser.dev/rotated"
+)
+
+// Conditions of a Sync and its Application, present only while they are true.
+const (
+	// ConditionLookupRefused names the objects that a chart looked up and was not given.
+	ConditionLookupRefused = "LookupRefused"
+	// ConditionGeneratedValueWarning says that Secrets disagree on a generated value, or that a request for rotation is invalid.
+	ConditionGeneratedValueWarning = "GeneratedValueWarning"
+)

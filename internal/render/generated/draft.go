@@ -1,0 +1,306 @@
+package generated
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/hawser-cd/hawser/api/v1alpha1"
+	"github.com/hawser-cd/hawser/internal/manifest"
+)
+
+// draft is a final render.
+type draft struct {
+	*replay
+	objects []manifest.Object
+	// final holds the same objects, and receives the corrections.
+	final []*document
+	// traced holds each field that has values, and that came out as the probe predicts.
+	traced map[field]bool
+	// rotations holds the Secrets that have generated values, each with the rotation that those stem from or "".
+	rotations map[int]string
+}
+
+func (r *renderer) draft(p probed, past history) (*draft, error) {
+	documents, err := documentsOf(p.objects)
+	if err != nil {
+		return nil, err
+	}
+	recovered := newRecovery(p.probe, documents)
+	if err := recovered.readAll(past); err != nil {
+		return nil, err
+	}
+	if err := recovered.choose(); err != nil {
+		return nil, err
+	}
+	if err := recovered.chooseCertificates(r.now); err != nil {
+		return nil, err
+	}
+	recovered.tieChecksums()
+	recovered.seedNames(r.seed)
+
+	d := &draft{replay: newReplay(recovered, r.now), traced: map[field]bool{}, rotations: map[int]string{}}
+	d.objects, err = r.execute(intercept(d.answer), p.lookup)
+	for v, result := range d.results {
+		if d.stored[v] {
+			r.secrets = append(r.secrets, result)
+		}
+	}
+	if err == nil {
+		d.final, err = documentsOf(d.objects)
+	}
+	if err = cmp.Or(err, d.checkStructure()); err != nil {
+		return nil, d.explain(err)
+	}
+	return d, d.correct(past)
+}
+
+// readAll collects candidates, best first: from live Secrets, other live objects and remembered manifests.
+func (r *recovery) readAll(past history) error {
+	var remembered []source
+	for _, secrets := range []bool{true, false} {
+		var live []source
+		for i, d := range r.documents {
+			if d.isSecret() != secrets || !past.isNeeded(r, d) {
+				continue
+			}
+			sources, err := past.sources(r, i)
+			if err != nil {
+				return err
+			}
+			live = append(live, slices.DeleteFunc(slices.Clone(sources), func(s source) bool { return !s.live })...)
+			remembered = append(remembered, slices.DeleteFunc(sources, func(s source) bool { return s.live })...)
+		}
+		slices.SortStableFunc(live, func(a, b source) int { return a.GetCreationTimestamp().Compare(b.GetCreationTimestamp().Time) })
+		r.read(live)
+	}
+	r.read(remembered)
+	return nil
+}
+
+// unusual returns a candidate in use that could mean something in YAML, if there is one.
+func (d *draft) unusual() (candidate, bool) {
+	for _, v := range d.probe.values {
+		for _, found := range d.candidates[v] {
+			if found.text == d.pins[v] && !v.isUsual(found.text) {
+				return found, true
+			}
+		}
+	}
+	return candidate{}, false
+}
+
+func (v *value) isUsual(text string) bool {
+	if v.marker != "" {
+		return strings.Join(blocksOf(text, v.isCertificate()), "") == text
+	}
+	return strings.Trim(separatorsOf(text), "+/=$._-") == ""
+}
+
+// checkStructure keeps whoever can edit a Secret from adding fields or objects through a value that the chart does not quote.
+func (d *draft) checkStructure() error {
+	if len(d.final) != len(d.documents) {
+		return errUnsteady(len(d.documents), len(d.final))
+	}
+	if _, found := d.unusual(); found && !slices.EqualFunc(d.documents, d.final, func(a, b *document) bool { return a.leaves == b.leaves }) {
+		return errors.New("the chart's output changes its structure")
+	}
+	return nil
+}
+
+func (d *draft) explain(err error) error {
+	if found, ok := d.unusual(); ok {
+		return fmt.Errorf("with the value that %s has in the cluster: %w; quote the value in the chart, or change it in the cluster", d.describe(found.field, ""), err)
+	}
+	return err
+}
+
+func (r *recovery) describe(f field, namespace string) string {
+	return fmt.Sprintf("key %s of %s", keyOf(f.pointer), describe(r.documents[f.object].reference(namespace)))
+}
+
+// correct finds the traced fields, and gives the other random parts of Secrets their live values.
+func (d *draft) correct(past history) error {
+	var untraced []field
+	for i, probed := range d.documents {
+		for _, pointer := range probed.pointers() {
+			f, text := field{i, pointer}, probed.texts[pointer]
+			final, exists := d.final[i].texts[pointer]
+			switch {
+			case !exists || text == final && len(d.probe.valuesIn(text)) == 0:
+			case d.predict(text, nil) == withoutBlocks(final):
+				d.traced[f] = true
+				d.keepDisagreement(f)
+			case probed.isSecretKey(pointer) && !strings.Contains(text, pemStart):
+				untraced = append(untraced, f)
+			}
+		}
+	}
+	if err := d.keepUntraced(untraced, past); err != nil {
+		return err
+	}
+	return d.recordRotation(past, untraced)
+}
+
+// keepDisagreement leaves a key as it is while another holds a different value. Either may be the one in use.
+func (d *draft) keepDisagreement(f field) {
+	text := d.documents[f.object].texts[f.pointer]
+	own := map[*value]string{}
+	for _, v := range d.probe.readableIn(text) {
+		if _, _, disagree := d.disagreement(v); !disagree {
+			continue
+		}
+		if place := slices.IndexFunc(d.candidates[v], func(found candidate) bool { return found.live && found.field == f }); place >= 0 {
+			own[v] = d.candidates[v][place].text
+		}
+	}
+	if len(own) > 0 && d.final[f.object].isSecretKey(f.pointer) && !strings.Contains(text, pemStart) {
+		d.final[f.object].setKey(f.pointer, d.predict(text, own))
+	}
+}
+
+// keepUntraced handles the keys of Secrets whose random parts come from no value that a probe can
+// find, such as a password that is picked letter by letter. The words that differ from the
+// prediction are taken from the live key.
+func (d *draft) keepUntraced(fields []field, past history) error {
+	gaps, kept := map[field][]gap{}, map[string]string{}
+	for _, f := range fields {
+		final := d.final[f.object].texts[f.pointer]
+		gaps[f] = differingWords(final, d.predict(d.documents[f.object].texts[f.pointer], nil))
+		sources, err := past.sources(d.recovery, f.object)
+		if err != nil {
+			return err
+		}
+		for _, from := range sources {
+			for i, live := range align(final, gaps[f], from.texts[f.pointer]) {
+				word := final[gaps[f][i].start:gaps[f][i].end]
+				kept[word] = cmp.Or(kept[word], live)
+			}
+		}
+	}
+	for _, f := range fields {
+		text := d.final[f.object].texts[f.pointer]
+		for _, g := range slices.Backward(gaps[f]) {
+			text = text[:g.start] + cmp.Or(kept[text[g.start:g.end]], text[g.start:g.end]) + text[g.end:]
+		}
+		d.final[f.object].setKey(f.pointer, text)
+	}
+	return nil
+}
+
+// recordRotation annotates each Secret that has generated values with the rotation that they stem
+// from. The annotation is written together with the values, so no Secret is rotated twice.
+func (d *draft) recordRotation(past history, untraced []field) error {
+	for i, probed := range d.documents {
+		if !probed.isSecret() || !d.has(probed, func(v *value) bool { return d.inSecret[v] }) && !slices.ContainsFunc(untraced, func(f field) bool { return f.object == i }) {
+			continue
+		}
+		sources, err := past.sources(d.recovery, i)
+		if err != nil {
+			return err
+		}
+		if d.rotations[i] = past.pendingRotation(); len(sources) > 0 {
+			d.rotations[i] = cmp.Or(d.rotations[i], sources[0].rotation())
+		}
+	}
+	return nil
+}
+
+// corrected returns an object with its corrections.
+func (d *draft) corrected(i int) (manifest.Object, error) {
+	object := d.final[i].DeepCopy()
+	if rotation := d.rotations[i]; rotation != "" {
+		annotations := map[string]string{v1alpha1.RotatedAnnotation: rotation}
+		for key, text := range object.GetAnnotations() {
+			annotations[key] = cmp.Or(annotations[key], text)
+		}
+		object.SetAnnotations(annotations)
+	}
+	return manifest.NewObject(object, d.objects[i].Origin)
+}
+
+// mark gives the objects their corrections, volatile fields and digests. fixed says that the twins have stand-ins.
+func (d *draft) mark(twins []manifest.Object, fixed bool) error {
+	for i := range d.objects {
+		marked, err := d.objects[i].Against(&twins[i])
+		if err != nil {
+			return err
+		}
+		if d.objects[i], err = d.corrected(i); err != nil {
+			return err
+		}
+		if fixed {
+			// It still changes with the rest of a field that is only partly random.
+			marked.Digest = twins[i].Digest
+		}
+		d.objects[i].Digest, d.objects[i].Volatile = marked.Digest, marked.Volatile
+		for _, pointer := range d.documents[i].pointers() {
+			if d.isRecoverable(field{i, pointer}) {
+				d.objects[i].Recovered = append(d.objects[i].Recovered, d.final[i].written(pointer))
+			}
+		}
+	}
+	return nil
+}
+
+// isRecoverable reports whether a field comes out the same in each render while the live Secrets
+// stay the same. Certificates and checksums are left out, since other tools may have written those.
+func (d *draft) isRecoverable(f field) bool {
+	values := d.probe.readableIn(d.documents[f.object].texts[f.pointer])
+	return d.traced[f] && len(values) > 0 && !slices.ContainsFunc(values, func(v *value) bool { return !d.inSecret[v] || v.marker != "" })
+}
+
+// generation describes the generated values.
+func (d *draft) generation(c *cluster) manifest.Generation {
+	var g manifest.Generation
+	if c.rotating {
+		g.Rotation = c.rotation
+	}
+	var lasting, all, whole []string
+	for _, i := range slices.Sorted(maps.Keys(d.rotations)) {
+		secret := d.final[i]
+		whole, all = append(whole, secret.secretValues()...), append(all, d.rotations[i])
+		for _, pointer := range slices.DeleteFunc(secret.pointers(), func(pointer string) bool { return !secret.isSecretKey(pointer) }) {
+			results := d.originalsIn(field{i, pointer})
+			if all = append(all, results...); !slices.ContainsFunc(d.probe.readableIn(d.documents[i].texts[pointer]), (*value).isTimestamp) {
+				all = append(all, secret.texts[pointer])
+			}
+			// The values of any other Secret may be lost in a restart, which must not start a sync.
+			if secret.isDeployed() && !secret.isHook() && secret.GetName() == d.documents[i].GetName() && !c.isWithheld(secret) {
+				lasting = append(lasting, results...)
+			}
+		}
+	}
+	g.ValuesDigest, g.StateDigest = manifest.ShortDigest(lasting...), manifest.ShortDigest(all...)
+	for _, v := range slices.DeleteFunc(slices.Clone(d.probe.values), func(v *value) bool { return !d.stored[v] || !d.readable[v] }) {
+		d.summarize(v, &g, c.work.Namespace)
+	}
+	// A whole value of a Secret is masked already.
+	g.Secrets = slices.DeleteFunc(g.Secrets, func(text string) bool { return slices.Contains(whole, text) })
+	return g
+}
+
+func (d *draft) originalsIn(f field) []string {
+	var results []string
+	for _, v := range d.probe.readableIn(d.documents[f.object].texts[f.pointer]) {
+		if d.traced[f] && d.inSecret[v] && d.isOriginal(v) {
+			results = append(results, d.results[v])
+		}
+	}
+	return results
+}
+
+func (d *draft) summarize(v *value, g *manifest.Generation, namespace string) {
+	g.Renewing = g.Renewing || d.isRenewed(v)
+	if first, second, found := d.disagreement(v); found {
+		g.Conflicts = append(g.Conflicts, d.describe(first, namespace)+" and "+d.describe(second, namespace))
+	}
+	if !v.isCertificate() {
+		g.Secrets = append(g.Secrets, d.results[v])
+	} else if renewal := renewalOf(parseCertificate(d.pins[v])); !renewal.IsZero() {
+		g.RenewAt = manifest.Earlier(g.RenewAt, renewal)
+	}
+}

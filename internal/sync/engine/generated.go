@@ -1,0 +1,114 @@
+package engine
+
+import (
+	"context"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/hawser-cd/hawser/api/v1alpha1"
+	"github.com/hawser-cd/hawser/internal/manifest"
+	"github.com/hawser-cd/hawser/internal/status"
+	"github.com/hawser-cd/hawser/internal/sync/inventory"
+	"github.com/hawser-cd/hawser/internal/sync/plan"
+)
+
+// withLiveValues returns the manifests of a recipe with the generated values that the cluster has
+// now. set is an earlier render of the recipe, and says which objects hold those.
+func (p *pass) withLiveValues(ctx context.Context, recipe *v1alpha1.Recipe, set *manifest.Set) (*manifest.Set, error) {
+	if len(set.Generation.Observed) == 0 || p.preview != nil || p.leaving || p.sync.DeletionTimestamp != nil {
+		return set, nil
+	}
+	var slots []*slot
+	for _, reference := range set.Generation.Observed {
+		key := inventory.KeyOf(reference)
+		if p.inventory[key] == nil && set.Find(reference, recipe.Destination.Namespace) == nil ||
+			p.config.ignore.Excluded(key.GroupKind(), p.cluster.Server) || p.cluster.Reaches(key.Namespace) != nil {
+			continue
+		}
+		observed, err := p.storedSlot(ctx, key, reference.Version)
+		if err != nil {
+			return nil, comparisonFailure(err)
+		}
+		slots = append(slots, observed)
+	}
+	if err := p.lookAtAll(ctx, slots); err != nil {
+		return nil, comparisonFailure(err)
+	}
+	return p.Renderer.ManifestsFor(ctx, recipe, p.viewOf(ctx, slots))
+}
+
+func (p *pass) viewOf(ctx context.Context, slots []*slot) manifest.View {
+	var view manifest.View
+	if asked := dueRotation(p.sync, p.now().Time); !asked.IsZero() {
+		view.Rotation = asked.UTC().Format(time.RFC3339)
+	}
+	// The values of the last sync tell one absence of a Secret from another.
+	versions := []string{p.memory.refresh}
+	if last := p.status.LastAttempt; last != nil {
+		versions = append(versions, last.GeneratedDigest)
+	}
+	for _, s := range slots {
+		if s.live == nil {
+			continue
+		}
+		versions = append(versions, string(s.live.UID), s.live.Content)
+		if p.refusal(ctx, s) == "" {
+			view.Claimable = append(view.Claimable, s.key.Reference(s.version))
+		}
+	}
+	view.Version = inventory.Digest(versions...)
+	return view
+}
+
+// dueRotation returns the pending request for rotation unless its time has yet to come.
+func dueRotation(sync *v1alpha1.Sync, now time.Time) time.Time {
+	if asked, _ := plan.PendingRotation(sync); !asked.After(now) { // noteGenerated reports the error
+		return asked
+	}
+	return time.Time{}
+}
+
+// keepsDeploying reports whether a running operation goes on with its manifests, and not with a later render of them.
+func keepsDeploying(deploying, later *manifest.Set) bool {
+	return deploying != nil && deploying.Digest == later.Digest && deploying.Generation.ValuesDigest == later.Generation.ValuesDigest &&
+		(later.Generation.Rotation == "" || later.Generation.Rotation == deploying.Generation.Rotation)
+}
+
+// noteGenerated brings the status up to date with the generated values of the current manifests.
+// rendered is a time before the manifests were asked for.
+func (p *pass) noteGenerated(set *manifest.Set, rendered time.Time) {
+	generation, last := set.Generation, p.status.LastAttempt
+	// The first digest of values that are deployed already is no change.
+	if last != nil && last.GeneratedDigest == "" && last.ManifestDigest == set.Digest && !plan.Regenerated(last, generation) {
+		last.GeneratedDigest = generation.ValuesDigest
+	}
+	if asked := dueRotation(p.sync, rendered); !asked.IsZero() && p.running() == nil && plan.RotationDone(last, generation) {
+		p.status.LastHandledRotation = &metav1.Time{Time: asked}
+	}
+	asked, invalid := plan.PendingRotation(p.sync)
+	if asked.After(rendered) {
+		p.again(min(asked.Sub(rendered), time.Hour))
+	}
+	if !generation.RenewAt.IsZero() {
+		p.again(min(max(time.Until(generation.RenewAt), time.Second), time.Hour))
+	}
+
+	var warnings []string
+	if invalid != nil {
+		warnings = append(warnings, invalid.Error())
+	}
+	if len(generation.Conflicts) > 0 {
+		warnings = append(warnings, "the chart generates one value for these keys, but the cluster has two: "+status.List(generation.Conflicts, listed, "; ")+
+			". Both are left as they are; delete the Secret that has the wrong value, or run hawser app rotate")
+	}
+	status.Flag(p.sync, v1alpha1.ConditionGeneratedValueWarning, "GeneratedValue", status.List(warnings, listed, "; "))
+	status.Flag(p.sync, v1alpha1.ConditionLookupRefused, v1alpha1.ReasonNotPermitted, refusedLookupsMessage(generation.RefusedLookups))
+}
+
+func refusedLookupsMessage(refused []string) string {
+	if len(refused) == 0 {
+		return ""
+	}
+	return "the chart's lookup found nothing: " + status.List(refused, listed, "; ")
+}
