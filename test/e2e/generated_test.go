@@ -90,6 +90,23 @@ var _ = Describe("A generated password", func() {
 		app.expectPassword(password, "one")
 	})
 
+	It("runs no hook twice when the manager restarts during a sync", func() {
+		content := databaseChart(randomPassword)
+		content["templates/more.yaml"] = documents(
+			hookJob("migrate", "migrate:1", "hook=PreSync"),
+			deployment("slow", "slow:1", "test.hawser.dev/hold=true"),
+			configMap("late", "{{ randAlphaNum 5 }}", "sync-wave=1"))
+		app := newApp(content)
+		app.Await(BeWaiting("slow", "to be healthy"))
+		hook, password := app.Object("Job", "migrate").UID(), app.secretValue("db", "password")()
+
+		restartManager()
+		app.Object("Deployment", "slow").PatchStatus("status: {observedGeneration: 1, replicas: 1, updatedReplicas: 1, readyReplicas: 1, availableReplicas: 1}")
+		app.Await(BeSettled())
+		app.expectPassword(password, "one")
+		Expect(app.Object("Job", "migrate").UID()).To(Equal(hook))
+	})
+
 	It("is not written to the disk cache", func() {
 		password := deployApp(databaseChart(randomPassword)).secretValue("db", "password")()
 		Expect(filepath.WalkDir(manager.StoragePath, func(path string, entry fs.DirEntry, err error) error {

@@ -58,7 +58,7 @@ spec:
 		Expect(app.Object("Deployment", "api").Field("spec", "template", "spec", "containers")()).To(ConsistOf(HaveKeyWithValue("image", "shop/api:2")))
 	})
 
-	It("holds a generated password still until the rest of the output changes", func() {
+	It("holds a random field outside a Secret still until the rest of the output changes", func() {
 		content := chartPrinting("randAlphaNum 24")
 		app := deployApp(content)
 		password := app.Value("out")()

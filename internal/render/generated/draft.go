@@ -4,11 +4,9 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 
-	"github.com/hawser-cd/hawser/api/v1alpha1"
 	"github.com/hawser-cd/hawser/internal/manifest"
 )
 
@@ -207,100 +205,4 @@ func (d *draft) recordRotation(past history, untraced []field) error {
 		}
 	}
 	return nil
-}
-
-// corrected returns an object with its corrections.
-func (d *draft) corrected(i int) (manifest.Object, error) {
-	object := d.final[i].DeepCopy()
-	if rotation := d.rotations[i]; rotation != "" {
-		annotations := map[string]string{v1alpha1.RotatedAnnotation: rotation}
-		for key, text := range object.GetAnnotations() {
-			annotations[key] = cmp.Or(annotations[key], text)
-		}
-		object.SetAnnotations(annotations)
-	}
-	return manifest.NewObject(object, d.objects[i].Origin)
-}
-
-// mark gives the objects their corrections, volatile fields and digests. fixed says that the twins have stand-ins.
-func (d *draft) mark(twins []manifest.Object, fixed bool) error {
-	for i := range d.objects {
-		marked, err := d.objects[i].Against(&twins[i])
-		if err != nil {
-			return err
-		}
-		if d.objects[i], err = d.corrected(i); err != nil {
-			return err
-		}
-		if fixed {
-			// It still changes with the rest of a field that is only partly random.
-			marked.Digest = twins[i].Digest
-		}
-		d.objects[i].Digest, d.objects[i].Volatile = marked.Digest, marked.Volatile
-		for _, pointer := range d.documents[i].pointers() {
-			if d.isRecoverable(field{i, pointer}) {
-				d.objects[i].Recovered = append(d.objects[i].Recovered, d.final[i].written(pointer))
-			}
-		}
-	}
-	return nil
-}
-
-// isRecoverable reports whether a field comes out the same in each render while the live Secrets
-// stay the same. Certificates and checksums are left out, since other tools may have written those.
-func (d *draft) isRecoverable(f field) bool {
-	values := d.probe.readableIn(d.documents[f.object].texts[f.pointer])
-	return d.traced[f] && len(values) > 0 && !slices.ContainsFunc(values, func(v *value) bool { return !d.inSecret[v] || v.marker != "" })
-}
-
-// generation describes the generated values.
-func (d *draft) generation(c *cluster) manifest.Generation {
-	var g manifest.Generation
-	if c.rotating {
-		g.Rotation = c.rotation
-	}
-	var lasting, all, whole []string
-	for _, i := range slices.Sorted(maps.Keys(d.rotations)) {
-		secret := d.final[i]
-		whole, all = append(whole, secret.secretValues()...), append(all, d.rotations[i])
-		for _, pointer := range slices.DeleteFunc(secret.pointers(), func(pointer string) bool { return !secret.isSecretKey(pointer) }) {
-			results := d.originalsIn(field{i, pointer})
-			if all = append(all, results...); !slices.ContainsFunc(d.probe.readableIn(d.documents[i].texts[pointer]), (*value).isTimestamp) {
-				all = append(all, secret.texts[pointer])
-			}
-			// The values of any other Secret may be lost in a restart, which must not start a sync.
-			if secret.isDeployed() && !secret.isHook() && secret.GetName() == d.documents[i].GetName() && !c.isWithheld(secret) {
-				lasting = append(lasting, results...)
-			}
-		}
-	}
-	g.ValuesDigest, g.StateDigest = manifest.ShortDigest(lasting...), manifest.ShortDigest(all...)
-	for _, v := range slices.DeleteFunc(slices.Clone(d.probe.values), func(v *value) bool { return !d.stored[v] || !d.readable[v] }) {
-		d.summarize(v, &g, c.work.Namespace)
-	}
-	// A whole value of a Secret is masked already.
-	g.Secrets = slices.DeleteFunc(g.Secrets, func(text string) bool { return slices.Contains(whole, text) })
-	return g
-}
-
-func (d *draft) originalsIn(f field) []string {
-	var results []string
-	for _, v := range d.probe.readableIn(d.documents[f.object].texts[f.pointer]) {
-		if d.traced[f] && d.inSecret[v] && d.isOriginal(v) {
-			results = append(results, d.results[v])
-		}
-	}
-	return results
-}
-
-func (d *draft) summarize(v *value, g *manifest.Generation, namespace string) {
-	g.Renewing = g.Renewing || d.isRenewed(v)
-	if first, second, found := d.disagreement(v); found {
-		g.Conflicts = append(g.Conflicts, d.describe(first, namespace)+" and "+d.describe(second, namespace))
-	}
-	if !v.isCertificate() {
-		g.Secrets = append(g.Secrets, d.results[v])
-	} else if renewal := renewalOf(parseCertificate(d.pins[v])); !renewal.IsZero() {
-		g.RenewAt = manifest.Earlier(g.RenewAt, renewal)
-	}
 }

@@ -167,3 +167,12 @@ func TestARandomNameFollowsTheRestOfTheOutput(t *testing.T) {
 	f.values["host"] = "two"
 	f.Expect(f.deploy(chart).Objects[0].Name).NotTo(Equal(name))
 }
+
+func TestOnlyASharedValueThatIsNotLiveIsUnsettled(t *testing.T) {
+	f := newFixture(t)
+	chart := sharedPassword + secret("db", "password", "$password") + configMap("hook", "sum", "sha256sum $password") + configMap("pod", "rollme", "randAlphaNum 5")
+	for _, want := range [][]bool{{true, true, false}, {false, false, false}} {
+		objects := f.deploy(chart).Objects
+		f.Expect([]bool{objects[0].Unsettled, objects[1].Unsettled, objects[2].Unsettled}).To(Equal(want))
+	}
+}

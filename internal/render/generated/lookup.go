@@ -188,7 +188,7 @@ func (l *ownLookups) merge(d *draft, i int, probed *manifest.Object) (object man
 	for _, pointer := range slices.Concat(base.Volatile, compared.Volatile) {
 		volatile[pointer] = true
 	}
-	object.Digest, object.Volatile = base.Digest, slices.Sorted(maps.Keys(volatile))
+	object.Digest, object.Volatile, object.Unsettled = base.Digest, slices.Sorted(maps.Keys(volatile)), base.Unsettled
 	object.Recovered = slices.DeleteFunc(slices.Clone(base.Recovered), func(pointer string) bool { return slices.Contains(compared.Volatile, pointer) })
 	if len(object.Volatile) > len(base.Volatile) {
 		effect = steady.Digest

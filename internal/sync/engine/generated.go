@@ -2,6 +2,7 @@ package engine
 
 import (
 	"context"
+	"slices"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -73,6 +74,32 @@ func dueRotation(sync *v1alpha1.Sync, now time.Time) time.Time {
 func keepsDeploying(deploying, later *manifest.Set) bool {
 	return deploying != nil && deploying.Digest == later.Digest && deploying.Generation.ValuesDigest == later.Generation.ValuesDigest &&
 		(later.Generation.Rotation == "" || later.Generation.Rotation == deploying.Generation.Rotation)
+}
+
+func isVolatile(object manifest.Object) bool { return len(object.Volatile) > 0 }
+
+// startOver sends an operation back to its first step. Its hooks run again only if one of them used a value that is now lost.
+func (r *run) startOver(ctx context.Context) error {
+	usedLostValue := func(ran v1alpha1.HookRun) bool {
+		return slices.ContainsFunc(r.c.hooks, func(hook *wanted) bool {
+			return hook.manifest.Unsettled && r.hookInstance(hook, ran.SyncPhase).key == keyOfRun(ran)
+		})
+	}
+	if len(r.operation.Hooks) > 0 && !slices.ContainsFunc(r.operation.Hooks, usedLostValue) {
+		if r.operation.Failure == "" {
+			r.operation.Step = nil
+		}
+		return nil
+	}
+	if err := r.awaitHooks(); err != nil {
+		return err
+	}
+	// The next attempt would not know of them.
+	if err := r.deleteHooks(ctx, hookIsSpent); err != nil {
+		return err
+	}
+	r.restart(r.operation)
+	return nil
 }
 
 // noteGenerated brings the status up to date with the generated values of the current manifests.

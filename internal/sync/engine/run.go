@@ -8,7 +8,6 @@ import (
 
 	"github.com/hawser-cd/hawser/api/v1alpha1"
 	"github.com/hawser-cd/hawser/internal/fault"
-	"github.com/hawser-cd/hawser/internal/manifest"
 	"github.com/hawser-cd/hawser/internal/sync/inventory"
 	"github.com/hawser-cd/hawser/internal/sync/option"
 	"github.com/hawser-cd/hawser/internal/sync/plan"
@@ -54,14 +53,9 @@ func (p *pass) newRun(ctx context.Context, operation *v1alpha1.OperationStatus) 
 	}
 	if operation.Kind != v1alpha1.OperationDeletion && r.c.set.ExactDigest != operation.ExactDigest {
 		// Half of the objects may hold random values that the other half would not match.
-		if err := p.awaitHooks(); err != nil {
+		if err := r.startOver(ctx); err != nil {
 			return nil, err
 		}
-		// The next attempt would not know of them.
-		if err := p.deleteHooks(ctx, hookIsSpent); err != nil {
-			return nil, err
-		}
-		p.restart(operation)
 		operation.ExactDigest = r.c.set.ExactDigest
 	}
 	if slices.ContainsFunc(r.c.set.Objects, isVolatile) {
@@ -69,8 +63,6 @@ func (p *pass) newRun(ctx context.Context, operation *v1alpha1.OperationStatus) 
 	}
 	return r, nil
 }
-
-func isVolatile(object manifest.Object) bool { return len(object.Volatile) > 0 }
 
 func (r *run) goal() (goal, error) {
 	options, err := option.Parse(r.syncPolicy().SyncOptions, r.asked.SyncOptions)
