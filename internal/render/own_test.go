@@ -3,6 +3,7 @@ package render
 import (
 	"os"
 	"path/filepath"
+	"slices"
 	"testing"
 
 	corev1 "k8s.io/api/core/v1"
@@ -55,6 +56,7 @@ func TestALookupNeedsNoPermissionForOwnObjectsAlone(t *testing.T) {
 			set, err := f.ManifestsFor(t.Context(), f.current(f.recipe(content, "")).Recipe, view)
 			f.must(err)
 			f.equal(f.value(set), c.want)
+			f.equal(slices.Contains(set.Secrets, canary), c.want != "")
 			f.equal(len(set.Generation.RefusedLookups) > 0, c.want == "")
 		})
 	}

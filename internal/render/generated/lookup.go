@@ -69,8 +69,8 @@ func (l *ownLookups) find(reference job.ObjectReference) (map[string]any, error)
 	if err != nil || own.live == nil {
 		return map[string]any{}, err
 	}
+	l.secrets = append(l.secrets, own.live.secretValues()...)
 	if place < 0 {
-		l.secrets = append(l.secrets, own.live.secretValues()...)
 		return own.live.DeepCopy().Object, nil
 	}
 	l.found[place] = true
@@ -155,7 +155,12 @@ func (l *ownLookups) render(r *renderer, output Output) (Output, error) {
 	output.Objects = append(output.Objects, l.leftOut()...)
 
 	g := &output.Generation
-	g.Secrets, g.Private = append(g.Secrets, l.secrets...), true
+	// The values that the rendered Secrets have are masked already.
+	for _, rendered := range d.final {
+		known := rendered.secretValues()
+		l.secrets = slices.DeleteFunc(l.secrets, func(text string) bool { return slices.Contains(known, text) })
+	}
+	g.Secrets = append(g.Secrets, l.secrets...)
 	effects = slices.DeleteFunc(effects, func(effect string) bool { return effect == "" })
 	g.StateDigest = manifest.ShortDigest(append(effects, g.StateDigest)...)
 	// A new result of a lookup starts a sync, unless that sync could change the result again.
