@@ -75,6 +75,7 @@ var guardedRoutes = map[string]guarded{
 	"POST /applications/{name}/rollback":    {writers, "APP", "", "{id: 0, dryRun: true}"},
 	"DELETE /applications/{name}/operation": {writers, "APP", "", ""},
 	"POST /applications/{name}/suspend":     {writers, "APP", "", "{suspend: false}"},
+	"POST /applications/{name}/rotate":      {writers, "APP", "", "{}"},
 	"GET /applications/{name}/syncwindows":  {readers, "APP", "", ""},
 	"GET /applications/{name}/chain":        {readers, "APP", "", ""},
 	"GET /applications/{name}/cascade":      {readers, "APP", "", ""},
