@@ -82,3 +82,17 @@ func TestGeneratedValuesChangeNoDigestAndStayOffTheDisk(t *testing.T) {
 	onDisk, _ := filepath.Glob(filepath.Join(f.Folder, "*"))
 	f.equal(onDisk, "[]")
 }
+
+func TestARenderWithoutSecretsRecoversNoValue(t *testing.T) {
+	f := newFixture(t)
+	f.plant("web", "db", "key", canary)
+	recipe := f.recipe(chart("1").with(tree{
+		"templates/db.yaml": `{apiVersion: v1, kind: Secret, metadata: {name: db}, stringData: {key: "{{ randAlphaNum 16 }}"}}`,
+	}), "")
+	f.equal(f.field(f.current(recipe).Set, "db", "stringData", "key"), canary)
+
+	recipe.WithoutSecrets = true
+	result := f.current(recipe)
+	f.equal(len(f.field(result.Set, "db", "stringData", "key").(string)), 16)
+	f.equal(f.LeftOut(t.Context(), result.Recipe), "[the lookup of Secret web/db is left out, and found nothing]")
+}

@@ -80,7 +80,7 @@ func inputOf(query job.Query) v1alpha1.ExternalInput {
 		kind, reference = v1alpha1.InputURL, query.Name
 	case query.Op == job.OpValues:
 		kind, reference = v1alpha1.InputValues, fmt.Sprintf("%s %s %s", object.Kind, object.Name, query.Name)
-	case query.Op == job.OpLookup:
+	case query.Op == job.OpLookup || query.Op == job.OpOwnObject:
 		kind, reference = v1alpha1.InputLookup, fmt.Sprintf("%s %s %s/%s", object.APIVersion, object.Kind, object.Namespace, object.Name)
 	}
 	return v1alpha1.ExternalInput{Kind: kind, Reference: redact.URLs(reference)}

@@ -140,7 +140,7 @@ func (t *trace) find(query job.Query) (files.Finding, error) {
 	if <-pending.done; pending.err != nil {
 		return files.Finding{}, pending.err
 	}
-	if query.Op == job.OpOwnObject {
+	if query.Op == job.OpOwnObject && !t.recipe.WithoutSecrets {
 		t.private, t.observing = true, true
 		return files.Finding{Answer: pending.answer, Fingerprint: pending.input.Digest}, nil
 	}
