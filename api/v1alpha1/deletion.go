@@ -8,6 +8,14 @@ const CascadeApprovalAnnotation = "hawser.dev/cascade-approval"
 // deleted, when the approval must be given on one of its descendants.
 const ReasonChildDeletionHeld = "ChildDeletionHeld"
 
+// HeldDependents are the objects that would be deleted together with a held one.
+type HeldDependents struct {
+	// names lists the first of them.
+	Names []string `json:"names"`
+	// digests holds eight bytes of a digest of the name and UID of each. One that is not among them needs a new approval.
+	Digests []byte `json:"digests"`
+}
+
 // DeferredPrune is a ConfigMap, Secret or ServiceAccount that is pruned once no workload uses it.
 type DeferredPrune struct {
 	ObjectReference `json:",inline"`

@@ -244,8 +244,8 @@ type HeldDeletions struct {
 	SpentApproval string `json:"spentApproval,omitempty"`
 	// brokenRenders names, as namespace/name, the Applications and ApplicationSets to which held objects may have moved.
 	BrokenRenders []string `json:"brokenRenders,omitempty"`
-	// dependents maps a held object to the first volumes, custom objects and others' workloads that would be deleted with it.
-	Dependents map[string][]string `json:"dependents,omitempty"`
+	// dependents maps a held object to the volumes, custom objects and others' workloads that would be deleted with it.
+	Dependents map[string]HeldDependents `json:"dependents,omitempty"`
 	// recreations lists the held objects that the running operation must delete in order to create them again.
 	Recreations []ObjectReference `json:"recreations,omitempty"`
 }

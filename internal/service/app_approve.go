@@ -43,12 +43,12 @@ func heldBy(sync *v1alpha1.Sync) *HeldDeletions {
 	objects, digest := inventory.Decode(sync.Status.Inventory), sha256.New()
 	add := func(key inventory.Key, reason v1alpha1.HoldReason, message string) {
 		entry := cmp.Or(objects[key], &inventory.Entry{})
-		names := sync.Status.HeldDeletions.Dependents[key.String()]
-		if len(names) > 0 {
-			message += ": " + strings.Join(names, ", ")
+		dependents := sync.Status.HeldDeletions.Dependents[key.String()]
+		if len(dependents.Names) > 0 {
+			message += ": " + strings.Join(dependents.Names, ", ")
 		}
 		held.Items = append(held.Items, HeldDeletion{key.Reference(entry.Version), reason, message})
-		_, _ = fmt.Fprintf(digest, "%q %q %q %q\n", sync.Status.Inventory.Server, []string{key.Group, key.Kind, key.Namespace, key.Name}, entry.UID, names)
+		_, _ = fmt.Fprintf(digest, "%q %q %q %q\n", sync.Status.Inventory.Server, []string{key.Group, key.Kind, key.Namespace, key.Name}, entry.UID, dependents.Digests)
 	}
 	for _, reference := range sync.Status.HeldDeletions.Recreations {
 		add(inventory.KeyOf(reference), v1alpha1.HoldData, "it must be recreated, and "+plan.HoldMessage(v1alpha1.HoldData))

@@ -1519,12 +1519,26 @@ spec:
                     type: integer
                   dependents:
                     additionalProperties:
-                      items:
-                        type: string
-                      type: array
-                    description: dependents maps a held object to the first volumes,
-                      custom objects and others' workloads that would be deleted with
-                      it.
+                      description: HeldDependents are the objects that would be deleted
+                        together with a held one.
+                      properties:
+                        digests:
+                          description: digests holds eight bytes of a digest of the
+                            name and UID of each. One that is not among them needs
+                            a new approval.
+                          format: byte
+                          type: string
+                        names:
+                          description: names lists the first of them.
+                          items:
+                            type: string
+                          type: array
+                      required:
+                      - digests
+                      - names
+                      type: object
+                    description: dependents maps a held object to the volumes, custom
+                      objects and others' workloads that would be deleted with it.
                     type: object
                   recreations:
                     description: recreations lists the held objects that the running

@@ -7,6 +7,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 	"sync"
@@ -47,6 +48,8 @@ type Dependent struct {
 	// Name is as in "PersistentVolumeClaim shop/data". If the objects cannot be listed, it describes them and UID is empty.
 	Name string    `json:"name"`
 	UID  types.UID `json:"uid,omitempty"`
+	// Provisional says that a list failed which may succeed later.
+	Provisional bool `json:"-"`
 }
 
 // Names returns the name of each dependent.
@@ -70,13 +73,21 @@ type Finder struct {
 
 	mu    sync.Mutex
 	graph graph
-	// owned maps a namespace to the objects that each UID in it owns, directly or not.
-	owned map[string]map[types.UID][]*node
+	// owned has an index for each namespace that was asked about, and under "" one for the cluster.
+	owned map[string]*ownerIndex
+}
+
+// ownerIndex says which objects may hold data for each owner.
+type ownerIndex struct {
+	// byUID includes indirect owners.
+	byUID map[types.UID][]*node
+	// unlisted is that of all lineages together.
+	unlisted map[string]error
 }
 
 // NewFinder returns a Finder for the objects of one Sync.
 func NewFinder(reader Reader, owner inventory.Owner) *Finder {
-	return &Finder{owner: owner, graph: graph{reader: reader, listings: map[scope]listing{}}, owned: map[string]map[types.UID][]*node{}}
+	return &Finder{owner: owner, graph: graph{reader: reader, listings: map[scope]listing{}}, owned: map[string]*ownerIndex{}}
 }
 
 // Forget drops the lists, so that the next answer is current.
@@ -170,12 +181,12 @@ func (f *Finder) definedBy(ctx context.Context, key inventory.Key) ([]Dependent,
 
 // ownedBy returns what the garbage collector would delete.
 func (f *Finder) ownedBy(ctx context.Context, key inventory.Key, uid types.UID) ([]Dependent, error) {
-	byOwner, err := f.byOwner(ctx, key.Namespace)
+	index, err := f.indexOf(ctx, key.Namespace)
 	if err != nil {
 		return nil, err
 	}
 	var found []Dependent
-	for _, object := range byOwner[uid] {
+	for _, object := range index.byUID[uid] {
 		if IsVolume(object.key) {
 			found = append(found, object.dependent())
 		}
@@ -185,13 +196,19 @@ func (f *Finder) ownedBy(ctx context.Context, key inventory.Key, uid types.UID) 
 		}
 		found = append(found, contents...)
 	}
+	// One broken API must not fail every sync that prunes, so what cannot be known is held instead.
+	for kind, err := range index.unlisted {
+		if forbidden := apierrors.IsForbidden(err); !forbidden || mayHoldData(key) {
+			found = append(found, Dependent{Name: "any data owned through the kind " + kind + ", which Hawser cannot list", Provisional: !forbidden})
+		}
+	}
 	if len(found) == 0 && key.GroupKind() == statefulSetKind.GroupKind() {
 		return f.claimsOfStatefulSet(ctx, key)
 	}
 	return found, nil
 }
 
-func (f *Finder) byOwner(ctx context.Context, namespace string) (map[types.UID][]*node, error) {
+func (f *Finder) indexOf(ctx context.Context, namespace string) (*ownerIndex, error) {
 	if known := f.owned[namespace]; known != nil {
 		return known, nil
 	}
@@ -204,14 +221,15 @@ func (f *Finder) byOwner(ctx context.Context, namespace string) (map[types.UID][
 	if err != nil {
 		return nil, err
 	}
-	byOwner := map[types.UID][]*node{}
+	index := &ownerIndex{byUID: map[types.UID][]*node{}, unlisted: map[string]error{}}
 	for _, lineage := range lineages {
+		maps.Copy(index.unlisted, lineage.unlisted)
 		for _, owner := range lineage.nodes[1:] {
-			byOwner[owner.UID] = append(byOwner[owner.UID], lineage.nodes[0])
+			index.byUID[owner.UID] = append(index.byUID[owner.UID], lineage.nodes[0])
 		}
 	}
-	f.owned[namespace] = byOwner
-	return byOwner, nil
+	f.owned[namespace] = index
+	return index, nil
 }
 
 // claimsOfStatefulSet goes by the retention policy, since the StatefulSet controller sets the owner references only later.

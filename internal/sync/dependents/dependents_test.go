@@ -55,6 +55,9 @@ func (c *fakeCluster) List(_ context.Context, kind schema.GroupVersionKind, name
 	if c.lists++; kind.Kind == "Unserved" {
 		return nil, cluster.ErrNotServed
 	}
+	if kind.Kind == "Broken" {
+		return nil, errors.New("the conversion webhook is down")
+	}
 	for text, owner := range c.objects {
 		key := parseKey(text)
 		if key.GroupKind() != kind.GroupKind() || namespace != "" && key.Namespace != "" && key.Namespace != namespace {
@@ -121,7 +124,10 @@ func TestOf(t *testing.T) {
 		"a CRD with objects":                    {crd, fakeCluster{objects: objects{"Database a/db": ""}, spec: "group: example.com, names: {kind: Database}"}, "", []string{"Database a/db"}},
 		"a CRD that serves no version":          {crd, fakeCluster{spec: "group: example.com, names: {kind: Unserved}"}, "", []string{"any Unserved that is stored but not served"}},
 		"a custom object with no right to list": {"Database a/db", fakeCluster{err: forbidden}, "", []string{"objects that Hawser is not permitted to list"}},
-		"a ConfigMap with no right to list":     {"ConfigMap a/c", fakeCluster{err: forbidden}, "", nil},
+		"an owner whose API is down": {
+			"ConfigMap a/c", fakeCluster{objects: objects{claim: "Broken a/db"}}, "", []string{"any data owned through the kind Broken, which Hawser cannot list"},
+		},
+		"a ConfigMap with no right to list": {"ConfigMap a/c", fakeCluster{err: forbidden}, "", nil},
 	} {
 		found, err := NewFinder(&test.cluster, ours).Of(t.Context(), parseKey(test.deleted), types.UID(test.deleted), test.propagation)
 		if got := Names(found); err != nil || !slices.Equal(got, test.want) {

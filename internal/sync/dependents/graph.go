@@ -58,45 +58,32 @@ func keyOf(kind schema.GroupVersionKind, object metav1.Object) inventory.Key {
 // lineage is an object followed by all of its direct and indirect owners.
 type lineage struct {
 	nodes []*node
-	// collected says that the object is being deleted, or that the garbage collector is about to delete it.
-	collected bool
+	// unlisted maps the kinds of owner that could not be listed to the error. The object may have more owners behind them.
+	unlisted map[string]error
 }
 
-// lineageOf looks for the owners of an object in a namespace, or in all namespaces if that is empty.
-func (g *graph) lineageOf(ctx context.Context, object *node, namespace string) (lineage, error) {
-	var found lineage
-	survives, err := g.climb(ctx, object, namespace, &found.nodes)
-	found.collected = !survives
-	return found, err
-}
-
-// climb adds an object and its owners to seen, and reports whether the object stays if nothing more is deleted.
-func (g *graph) climb(ctx context.Context, object *node, namespace string, seen *[]*node) (survives bool, err error) {
-	if slices.Contains(*seen, object) {
-		return true, nil
+// climb adds an object and its owners to a lineage. It looks for them in a namespace, or in all if that is empty.
+// survives is false if the object is being deleted, or the garbage collector is about to delete it.
+func (g *graph) climb(ctx context.Context, object *node, namespace string, found *lineage) (survives bool) {
+	if slices.Contains(found.nodes, object) {
+		return true
 	}
-	*seen = append(*seen, object)
+	found.nodes = append(found.nodes, object)
 	survives = len(object.OwnerReferences) == 0
 	for _, reference := range object.OwnerReferences {
 		owners, err := g.list(ctx, scope{schema.FromAPIVersionAndKind(reference.APIVersion, reference.Kind), namespace})
-		if errors.Is(err, cluster.ErrNotServed) {
-			// The garbage collector leaves an object whose owner it cannot look up.
-			survives = true
-			continue
+		if err != nil && !errors.Is(err, cluster.ErrNotServed) {
+			found.unlisted[reference.Kind] = err
 		}
-		if err != nil {
-			return false, err
-		}
+		// The garbage collector, too, leaves an object whose owner it cannot look up.
+		survives = survives || err != nil
 		if owner := owners[reference.UID]; owner != nil {
-			ownerSurvives, err := g.climb(ctx, owner, namespace, seen)
-			if err != nil {
-				return false, err
-			}
 			// An owner that is being deleted may yet orphan its dependents, or never finish.
-			survives = survives || ownerSurvives || owner.DeletionTimestamp != nil && !slices.Contains(owner.Finalizers, metav1.FinalizerDeleteDependents)
+			lingers := owner.DeletionTimestamp != nil && !slices.Contains(owner.Finalizers, metav1.FinalizerDeleteDependents)
+			survives = g.climb(ctx, owner, namespace, found) || lingers || survives
 		}
 	}
-	return survives && object.DeletionTimestamp == nil, nil
+	return survives && object.DeletionTimestamp == nil
 }
 
 // lineages returns those of the objects of some kinds, less the ones that are deleted anyway.
@@ -108,14 +95,8 @@ func (g *graph) lineages(ctx context.Context, kinds []schema.GroupVersionKind, n
 			return nil, err
 		}
 		for _, object := range objects {
-			if isEphemeralClaim(object) {
-				continue
-			}
-			found, err := g.lineageOf(ctx, object, namespace)
-			if err != nil {
-				return nil, err
-			}
-			if !found.collected {
+			found := lineage{unlisted: map[string]error{}}
+			if !isEphemeralClaim(object) && g.climb(ctx, object, namespace, &found) {
 				all = append(all, found)
 			}
 		}

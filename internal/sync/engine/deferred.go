@@ -48,14 +48,18 @@ func deferral(stored *v1alpha1.SyncStatus, key inventory.Key) *v1alpha1.Deferred
 	return &stored.DeferredPrunes[place]
 }
 
-// deferUsed keeps the ConfigMaps, Secrets and ServiceAccounts that are due while a workload uses them.
-// They are no part of the operation, which therefore never waits for them. A repair prunes them afterwards.
-func (p *pass) deferUsed(ctx context.Context, c *comparison) error {
+// dropDeferrals forgets the deferred prunes whose objects are gone or are wanted again.
+func (p *pass) dropDeferrals(c *comparison) {
 	if c.isCurrent && p.running() == nil {
 		p.status.DeferredPrunes = slices.DeleteFunc(p.status.DeferredPrunes, func(record v1alpha1.DeferredPrune) bool {
 			return !slices.ContainsFunc(c.leftovers, func(l *leftover) bool { return l.key == inventory.KeyOf(record.ObjectReference) })
 		})
 	}
+}
+
+// deferUsed keeps the ConfigMaps, Secrets and ServiceAccounts that are due while a workload uses them.
+// They are no part of the operation, which therefore never waits for them. A repair prunes them afterwards.
+func (p *pass) deferUsed(ctx context.Context, c *comparison) error {
 	due := slices.DeleteFunc(slices.Clone(c.leftovers), func(l *leftover) bool { return !l.due() || l.live.Terminating || !usage.CanBeUsed(l.key) })
 	if len(due) == 0 || c.cascade || c.dryRun {
 		return nil
@@ -64,12 +68,11 @@ func (p *pass) deferUsed(ctx context.Context, c *comparison) error {
 	if err != nil {
 		return err
 	}
-	running := map[string][]usage.User{}
 	for _, l := range due {
 		own := usersOf(l, deferral(p.status, l.key), workloads)
 		users := own
-		if len(users) == 0 && !p.pollsSiblings(c) {
-			if users, err = p.runningUsers(ctx, l.key, owners, running); err != nil {
+		if len(users) == 0 {
+			if users, err = p.runningUsers(ctx, l.key, owners); err != nil {
 				return err
 			}
 		}
@@ -149,14 +152,16 @@ func (p *pass) readWorkload(ctx context.Context, s *slot, differs bool) (workloa
 	return w, nil
 }
 
-// runningUsers names the workloads, this Sync's or not, whose Pods need an object. known holds the namespaces that were listed.
-func (p *pass) runningUsers(ctx context.Context, key inventory.Key, owners usage.Owners, known map[string][]usage.User) (users []inventory.Key, err error) {
-	if _, listed := known[key.Namespace]; !listed {
-		if known[key.Namespace], err = usage.ListUsers(ctx, p.cluster.Dynamic, key.Namespace, owners); err != nil {
+// runningUsers names the workloads, this Sync's or not, whose Pods need an object.
+func (p *pass) runningUsers(ctx context.Context, key inventory.Key, owners usage.Owners) (users []inventory.Key, err error) {
+	running, known := p.guard.users[key.Namespace]
+	if !known {
+		if running, err = usage.ListUsers(ctx, p.cluster.Dynamic, key.Namespace, owners); err != nil {
 			return nil, err
 		}
+		p.guard.users[key.Namespace] = running
 	}
-	for _, user := range known[key.Namespace] {
+	for _, user := range running {
 		if user.References.Require(key) {
 			users = append(users, user.Key)
 		}

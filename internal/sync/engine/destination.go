@@ -17,7 +17,6 @@ import (
 	"github.com/hawser-cd/hawser/internal/health"
 	"github.com/hawser-cd/hawser/internal/project"
 	"github.com/hawser-cd/hawser/internal/status"
-	"github.com/hawser-cd/hawser/internal/sync/dependents"
 	"github.com/hawser-cd/hawser/internal/sync/inventory"
 )
 
@@ -101,8 +100,8 @@ func (p *pass) connect(ctx context.Context) (err error) {
 		return err
 	}
 	p.owner = inventory.Owner{Installation: p.config.installation, Sync: p.key}
-	p.guard.finder = dependents.NewFinder(dependents.ClusterReader{Cluster: p.cluster}, p.owner)
 	p.client, p.memory = p.cluster.Dynamic, p.memoryOf(p.sync, p.cluster)
+	p.guard.guardLists = p.currentLists()
 	return nil
 }
 

@@ -3,6 +3,7 @@ package engine
 import (
 	"cmp"
 	"context"
+	"crypto/sha256"
 	"fmt"
 	"maps"
 	"slices"
@@ -18,6 +19,7 @@ import (
 	"github.com/hawser-cd/hawser/internal/sync/dependents"
 	"github.com/hawser-cd/hawser/internal/sync/inventory"
 	"github.com/hawser-cd/hawser/internal/sync/plan"
+	"github.com/hawser-cd/hawser/internal/sync/usage"
 )
 
 const (
@@ -27,12 +29,32 @@ const (
 	dependentsListed = 20
 	// maxHeldList leaves room in the condition for how to approve.
 	maxHeldList = 6 << 10
+	// listLifetime is how long a waiting prune goes by the same lists.
+	listLifetime = 3 * time.Second
 )
+
+// guardLists are the lists that the guard has made of objects that no watch sees.
+type guardLists struct {
+	since  time.Time
+	finder *dependents.Finder
+	// users holds those of each namespace.
+	users map[string][]usage.User
+}
+
+// currentLists returns empty lists, or the recent ones of a prune that is waiting for other Applications and so looks often.
+func (p *pass) currentLists() *guardLists {
+	if waiting := p.memory.guardLists; waiting != nil && time.Since(waiting.since) < listLifetime {
+		return waiting
+	}
+	return &guardLists{
+		since: time.Now(), finder: dependents.NewFinder(dependents.ClusterReader{Cluster: p.cluster}, p.owner), users: map[string][]usage.User{},
+	}
+}
 
 // guardState is what the deletion guard knows during one pass.
 type guardState struct {
-	// finder is set by connect.
-	finder *dependents.Finder
+	// guardLists is set by connect.
+	*guardLists
 	// unattended says that no person started or confirmed the cascade.
 	unattended bool
 	// propagation is set in the cascade of a deleted Sync.
@@ -54,10 +76,7 @@ func (g *guardState) approves(l *leftover) bool {
 }
 
 // findData fills in the facts about the data that would be lost with a leftover.
-func (p *pass) findData(ctx context.Context, c *comparison, l *leftover) (err error) {
-	if p.pollsSiblings(c) {
-		return nil
-	}
+func (p *pass) findData(ctx context.Context, l *leftover) (err error) {
 	if l.dependents, err = p.guard.finder.Of(ctx, l.key, l.live.UID, p.guard.propagationFor(l)); err != nil {
 		return err
 	}
@@ -66,24 +85,39 @@ func (p *pass) findData(ctx context.Context, c *comparison, l *leftover) (err er
 	return nil
 }
 
-// pollsSiblings reports whether an operation is waiting for other Syncs. It then looks often and deletes nothing, so lists are put off.
-func (p *pass) pollsSiblings(c *comparison) bool {
-	return c.unsettled != nil && p.running() != nil && !c.dryRun
+// dependentDigest is the part of HeldDependents.Digests that stands for one dependent.
+type dependentDigest [8]byte
+
+func digestOfDependent(dependent dependents.Dependent) dependentDigest {
+	sum := sha256.Sum256([]byte(dependent.Name + " " + string(dependent.UID)))
+	return dependentDigest(sum[:])
 }
 
-// listedNames returns the names of some dependents as the status stores them.
-func listedNames(found []dependents.Dependent) []string {
-	names := dependents.Names(found)
-	if len(names) > dependentsListed {
-		return append(names[:dependentsListed], fmt.Sprintf("and %d more", len(names)-dependentsListed))
+// storedDependents returns some dependents as the status lists them.
+func storedDependents(found []dependents.Dependent) v1alpha1.HeldDependents {
+	stored := v1alpha1.HeldDependents{Names: dependents.Names(found)}
+	if len(found) > dependentsListed {
+		stored.Names = append(stored.Names[:dependentsListed], fmt.Sprintf("and %d more", len(found)-dependentsListed))
 	}
-	return names
+	for _, dependent := range found {
+		digest := digestOfDependent(dependent)
+		stored.Digests = append(stored.Digests, digest[:]...)
+	}
+	return stored
 }
 
 // hasUnlisted reports whether an object has a dependent that was not shown for approval.
 func hasUnlisted(held *v1alpha1.HeldDeletions, key inventory.Key, found []dependents.Dependent) bool {
-	return slices.ContainsFunc(listedNames(found), func(name string) bool {
-		return held == nil || !slices.Contains(held.Dependents[key.String()], name)
+	if held == nil {
+		return len(found) > 0
+	}
+	shown := map[string]bool{}
+	for digest := range slices.Chunk(held.Dependents[key.String()].Digests, len(dependentDigest{})) {
+		shown[string(digest)] = true
+	}
+	return slices.ContainsFunc(found, func(dependent dependents.Dependent) bool {
+		digest := digestOfDependent(dependent)
+		return !shown[string(digest[:])]
 	})
 }
 
@@ -108,13 +142,21 @@ func (p *pass) showHeld(c *comparison, broken []string) {
 		}
 		if entry.Hold != "" {
 			next.Count++
-			setDependents(&next, l.key, listedNames(l.dependents))
+			setDependents(&next, l.key, storedDependents(l.dependents))
 		}
+		p.retryProvisional(l.dependents)
 	}
 	if grew || p.status.HeldDeletions == nil {
 		p.lapseApprovals(&next)
 	}
 	p.setHeld(&next)
+}
+
+// retryProvisional looks again soon at a hold that rests on a failed list, since no watch tells when the API is back.
+func (p *pass) retryProvisional(found []dependents.Dependent) {
+	if slices.ContainsFunc(found, func(dependent dependents.Dependent) bool { return dependent.Provisional }) {
+		p.again(readinessInterval)
+	}
 }
 
 func (p *pass) lapseApprovals(held *v1alpha1.HeldDeletions) {
@@ -127,14 +169,14 @@ func (p *pass) setHeld(held *v1alpha1.HeldDeletions) {
 	}
 }
 
-func setDependents(held *v1alpha1.HeldDeletions, key inventory.Key, names []string) {
-	if len(names) == 0 {
+func setDependents(held *v1alpha1.HeldDeletions, key inventory.Key, stored v1alpha1.HeldDependents) {
+	if len(stored.Names) == 0 {
 		return
 	}
 	if held.Dependents == nil {
-		held.Dependents = map[string][]string{}
+		held.Dependents = map[string]v1alpha1.HeldDependents{}
 	}
-	held.Dependents[key.String()] = names
+	held.Dependents[key.String()] = stored
 }
 
 // findHeldChildren notes the child Applications, sets and Syncs whose own cascades wait for approval.
@@ -192,7 +234,7 @@ func describeHeld(held *v1alpha1.HeldDeletions, objects inventory.Inventory) str
 	byReason := map[v1alpha1.HoldReason][]string{}
 	add := func(reason v1alpha1.HoldReason, key inventory.Key, purpose string) {
 		text := key.String() + purpose
-		if names := held.Dependents[key.String()]; len(names) > 0 {
+		if names := held.Dependents[key.String()].Names; len(names) > 0 {
 			text += " [with " + strings.Join(names, ", ") + "]"
 		}
 		byReason[reason] = append(byReason[reason], text)

@@ -55,10 +55,12 @@ func (p *pass) findLeftovers(ctx context.Context, c *comparison) error {
 		}
 	}
 	p.countBeforeLoss(c)
-	if err := p.judge(ctx, c); err != nil {
-		return err
+	p.dropDeferrals(c)
+	err = p.judge(ctx, c)
+	if p.memory.guardLists = nil; c.unsettled != nil {
+		p.memory.guardLists = p.guard.guardLists
 	}
-	return p.deferUsed(ctx, c)
+	return err
 }
 
 // disown drops the entry of an object that is gone or is another's, unless an operation on other
@@ -163,13 +165,15 @@ func (p *pass) judge(ctx context.Context, c *comparison) error {
 	// The rest of the facts cost requests, and matter only if something may go.
 	if rule() {
 		asked := slices.DeleteFunc(slices.Clone(standing), func(l *leftover) bool { return !l.facts.InQuestion() })
-		err := each(asked, func(l *leftover) error {
-			return p.findData(ctx, c, l)
-		})
+		err := each(asked, func(l *leftover) error { return p.findData(ctx, l) })
 		if err != nil {
 			return err
 		}
-		if broken, err = p.consultPeers(ctx, c, asked, func() { rule() }); err != nil {
+		decide := func() error {
+			rule()
+			return p.deferUsed(ctx, c)
+		}
+		if broken, err = p.consultPeers(ctx, c, asked, decide); err != nil {
 			return err
 		}
 	}

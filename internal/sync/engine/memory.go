@@ -30,6 +30,8 @@ type memory struct {
 	// is too small would lose those again and again, and each loss starts the operation anew.
 	deploying *manifest.Set
 	pruneWait
+	// guardLists is set while a prune waits for other Applications.
+	guardLists *guardLists
 
 	mu sync.Mutex
 	// reads holds the objects that no watch sees: the missing and the unlabelled.

@@ -41,7 +41,7 @@ type pruneWait struct {
 // consultPeers adds to the facts of each candidate what the other Applications have to do with it,
 // and has decide give the verdicts. It sets c.unsettled while it is too early to tell, and returns
 // the names of the peers that hold a deletion.
-func (p *pass) consultPeers(ctx context.Context, c *comparison, candidates []*leftover, decide func()) (holders []string, err error) {
+func (p *pass) consultPeers(ctx context.Context, c *comparison, candidates []*leftover, decide func() error) (holders []string, err error) {
 	if p.memory.polls.digest != p.renderDigest() {
 		p.memory.polls = polls{digest: p.renderDigest()}
 	}
@@ -53,9 +53,8 @@ func (p *pass) consultPeers(ctx context.Context, c *comparison, candidates []*le
 		holders = p.markMoved(c, candidates, found.peers(ctx))
 		p.markManyWorkloads(c, candidates)
 	}
-	decide()
-	if c.unsettled != nil || c.dryRun {
-		return holders, nil
+	if err := decide(); err != nil || c.unsettled != nil || c.dryRun {
+		return holders, err
 	}
 	if slices.ContainsFunc(candidates, (*leftover).due) {
 		c.unsettled, err = found.poll(ctx)

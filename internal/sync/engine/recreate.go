@@ -50,6 +50,7 @@ func (r *run) makeRoom(ctx context.Context, w *wanted) (held bool, err error) {
 func (r *run) holdRecreation(key inventory.Key, atStake []dependents.Dependent) bool {
 	r.resultsMu.Lock()
 	defer r.resultsMu.Unlock()
+	r.retryProvisional(atStake)
 	held := cmp.Or(r.status.HeldDeletions, &v1alpha1.HeldDeletions{})
 	listed := slices.Contains(held.Recreations, key.Reference(""))
 	if listed && !hasUnlisted(held, key, atStake) {
@@ -58,7 +59,7 @@ func (r *run) holdRecreation(key inventory.Key, atStake []dependents.Dependent) 
 	if !listed {
 		held.Recreations, held.Count = append(held.Recreations, key.Reference("")), held.Count+1
 	}
-	setDependents(held, key, listedNames(atStake))
+	setDependents(held, key, storedDependents(atStake))
 	r.lapseApprovals(held)
 	r.setHeld(held)
 	return true
