@@ -111,7 +111,7 @@ var _ = Describe("The generators of a Git host", func() {
 		var token struct{ SHA1 string }
 		call(http.MethodPost, "/users/"+gitea.User+"/tokens", map[string]any{"name": "sets", "scopes": []string{"read:organization", "read:repository", "read:issue"}}, &token)
 
-		secret := tokenSecret(token.SHA1, "").key.Name
+		secret := tokenSecret(token.SHA1, server.URL).key.Name
 		set := planSet(foldersOf("app"))
 		set.Create(undeployed, byGenerator(set,
 			forge.Gitea.SCMProvider(server.URL, secret, true)+", cloneProtocol: https, filters: [{pathsExist: [deploy, deploy/app.yaml], pathsDoNotExist: [fix/two.txt]}]",
@@ -133,7 +133,7 @@ var _ = Describe("The generator plugin", func() {
 		DeferCleanup(server.Close)
 		set := planSet(foldersOf("app"))
 		create(harness.Namespace, fmt.Sprintf(`{apiVersion: v1, kind: ConfigMap, metadata: {name: %s}, data: {baseUrl: %q, token: "$%s:token"}}`,
-			set.Name, server.URL, tokenSecret(server.Token, "").key.Name))
+			set.Name, server.URL, tokenSecret(server.Token, server.URL).key.Name))
 		set.Create(undeployed, namedAfter(set, "{{name}}-{{given.region}}"),
 			"generators: [{plugin: {requeueAfterSeconds: 1, input: {parameters: {region: eu}}, configMapRef: {name: "+set.Name+"}}}]")
 		Eventually(set.Elements).Should(ConsistOf("a-eu"))
