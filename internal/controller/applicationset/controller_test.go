@@ -36,7 +36,7 @@ func servePlugin(namespace string, before func(*http.Request)) (tokenSecret clie
 	}))
 	DeferCleanup(server.Close)
 	create(namespace, fmt.Sprintf(`{apiVersion: v1, kind: ConfigMap, metadata: {name: plugin}, data: {baseUrl: %q, token: "$plugin:token"}}`, server.URL))
-	return create(namespace, `{apiVersion: v1, kind: Secret, metadata: {name: plugin, labels: {app.kubernetes.io/part-of: argocd}}, stringData: {token: first-token}}`)
+	return create(namespace, fmt.Sprintf(`{apiVersion: v1, kind: Secret, metadata: {name: plugin}, stringData: {token: first-token, url: %q}}`, server.URL))
 }
 
 // setHealth does what the Application's controller would, and waits until the set has seen it.
