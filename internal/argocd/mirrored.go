@@ -18,6 +18,9 @@ const (
 	MirrorSpecAnnotation = "hawser.dev/mirror-spec"
 	// MirrorRefusalAnnotation on one of Argo CD's objects says why it is not mirrored.
 	MirrorRefusalAnnotation = "hawser.dev/not-mirrored"
+	// MirrorStatusAnnotation on one of Argo CD's objects is a digest of the status that the mirror last wrote.
+	// Argo CD's CRDs drop the fields that they lack, so the status itself cannot be compared.
+	MirrorStatusAnnotation = "hawser.dev/mirror-status"
 )
 
 // SpecDigest stands in for the generation, which in Argo CD's Application moves with the status too.

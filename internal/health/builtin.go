@@ -21,7 +21,7 @@ var builtInChecks = map[schema.GroupKind]check{
 	{Group: "apps", Kind: "Deployment"}:                               deployment,
 	{Group: "apps", Kind: "ReplicaSet"}:                               replicaSet,
 	{Group: "apps", Kind: "StatefulSet"}:                              statefulSet,
-	{Group: "argoproj.io", Kind: "Application"}:                       unchecked,
+	{Group: "argoproj.io", Kind: "Application"}:                       mirroredApplication,
 	{Group: "autoscaling", Kind: "HorizontalPodAutoscaler"}:           autoscaler,
 	{Group: "batch", Kind: "CronJob"}:                                 cronJob,
 	{Group: "batch", Kind: "Job"}:                                     job,

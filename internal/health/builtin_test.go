@@ -104,6 +104,7 @@ func TestBuiltInChecks(t *testing.T) {
 			{``, progressing, ""},
 			{`spec: {suspend: true}`, healthy, ""},
 			{`status: {}`, healthy, ""},
+			{`status: {lastScheduleTime: "2026-01-02T00:00:00Z"}`, degraded, "last run"},
 			{`status: {lastSuccessfulTime: "2026-01-01T00:00:00Z", lastScheduleTime: "2026-01-02T00:00:00Z"}`, degraded, "last run"},
 			{`status: {lastSuccessfulTime: "2026-01-01T00:00:00Z", lastScheduleTime: "2026-01-02T00:00:00Z", active: [{}]}`, healthy, ""},
 		},

@@ -27,7 +27,7 @@ type entry struct {
 	Groups []string `json:"groups"`
 	// Kinds is empty for every kind of the groups.
 	Kinds []string `json:"kinds"`
-	// SpecFields limits the entry to objects that have one of these fields in their spec.
+	// SpecFields limits the entry to objects that have one of these fields in their spec. An empty list does not count.
 	SpecFields []string `json:"specFields"`
 	// StatusOptional is for kinds that work with no status. The others are Progressing until they have one.
 	StatusOptional bool `json:"statusOptional"`
@@ -81,8 +81,13 @@ func catalogueEntry(kind schema.GroupKind, object fields) *entry {
 }
 
 func (e *entry) covers(kind schema.GroupKind, object fields) bool {
+	isSet := func(name string) bool {
+		value := object.get("spec", name)
+		items, isList := value.([]any)
+		return value != nil && (!isList || len(items) > 0)
+	}
 	return (e.Kinds == nil || slices.Contains(e.Kinds, kind.Kind)) &&
-		(e.SpecFields == nil || slices.ContainsFunc(e.SpecFields, func(name string) bool { return object.get("spec", name) != nil })) &&
+		(e.SpecFields == nil || slices.ContainsFunc(e.SpecFields, isSet)) &&
 		slices.ContainsFunc(e.Groups, func(pattern string) bool {
 			matches, _ := path.Match(pattern, kind.Group)
 			return matches

@@ -23,7 +23,7 @@ func TestTheCatalogueIsWellFormed(t *testing.T) {
 		for _, group := range e.Groups {
 			g.Expect(path.Match(group, "example.com")).Error().NotTo(HaveOccurred())
 			for _, kind := range e.Kinds {
-				object := fields{"spec": map[string]any{"parentRefs": []any{}}}
+				object := fields{"spec": map[string]any{"parentRefs": []any{"gateway"}}}
 				g.Expect(catalogueEntry(schema.GroupKind{Group: group, Kind: kind}, object)).To(BeIdenticalTo(e), "%s/%s has two entries", group, kind)
 			}
 		}

@@ -185,6 +185,51 @@ func TestCatalogueForInfrastructure(t *testing.T) {
 	})
 }
 
+func TestOrdinaryStatesNeitherFailNorBlockASync(t *testing.T) {
+	unhealthyPackage := func(message string) string {
+		return withConditions(`{type: Healthy, status: "False", reason: UnhealthyPackageRevision, message: '` + message + `'}`)
+	}
+	failedEarlier := func(ready string) string {
+		return withConditions(`{type: Ready, observedGeneration: 2, ` + ready + `}, {type: Released, status: "False", reason: UpgradeFailed, observedGeneration: 1}`)
+	}
+	expectVerdicts(t, map[string][]verdict{
+		"gateway.networking.k8s.io/v1 HTTPRoute": {{`spec: {parentRefs: []}`, noCheck, ""}},
+		"gateway.networking.k8s.io/v1 GatewayClass": {
+			{withConditions(`{type: Accepted, status: "True"}, {type: SupportedVersion, status: "False", reason: UnsupportedVersion}`), healthy, ""},
+		},
+		"helm.toolkit.fluxcd.io/v2 HelmRelease": {
+			{failedEarlier(`status: Unknown, reason: Progressing`), progressing, ""},
+			{failedEarlier(`status: "False", reason: UpgradeFailed`), degraded, ""},
+		},
+		"pkg.crossplane.io/v1 Provider": {
+			{unhealthyPackage(`Package revision health is "Unknown"`), progressing, ""},
+			{unhealthyPackage(`deployment has no condition of type "Available" yet`), progressing, ""},
+			{unhealthyPackage(`cannot resolve package dependencies: missing dependencies: a`), progressing, ""},
+			{unhealthyPackage(`Package revision health is "False" with message: incompatible Crossplane version`), degraded, ""},
+		},
+		"kafka.strimzi.io/v1 KafkaTopic": {{withConditions(`{type: Unmanaged, status: "True"}`), healthy, ""}},
+		"cilium.io/v2 CiliumLoadBalancerIPPool": {
+			{withConditions(`{type: cilium.io/PoolConflict, status: "False"}, {type: cilium.io/IPsAvailable, status: Unknown}`), healthy, ""},
+			{withConditions(`{type: cilium.io/PoolConflict, status: "True"}, {type: cilium.io/IPsAvailable, status: Unknown}`), degraded, ""},
+		},
+		"nvidia.com/v1 ClusterPolicy": {
+			{withConditions(`{type: Ready, status: "False", reason: Error}, {type: Error, status: "True", reason: OperandNotReady}`), progressing, ""},
+		},
+		"operator.tigera.io/v1 Installation": {{withConditions(`{type: Degraded, status: "True", reason: ResourceNotReady}`), progressing, ""}},
+	})
+}
+
+func TestAMirroredApplicationHasItsOwnHealth(t *testing.T) {
+	mirrored := func(status string) string {
+		return `metadata: {annotations: {hawser.dev/mirror-status: abc}}, status: {health: {status: ` + status + `, message: web}}`
+	}
+	expectVerdicts(t, map[string][]verdict{"argoproj.io/v1alpha1 Application": {
+		{mirrored("Healthy"), healthy, ""}, {mirrored("Degraded"), degraded, "web"},
+		{mirrored("Unknown"), progressing, ""}, {mirrored("Missing"), noCheck, ""},
+		{`metadata: {annotations: {hawser.dev/not-mirrored: unknown field}}`, progressing, "unknown field"},
+	}})
+}
+
 func TestAUsersCheckComesBeforeTheCatalogue(t *testing.T) {
 	rules := load(t, map[string]string{"resource.customizations.healthCEL.bitnami.com_SealedSecret": "current: true"})
 	expect(t, rules.Of(object(t, "bitnami.com/v1alpha1 SealedSecret", ``)), healthy, "")

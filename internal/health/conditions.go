@@ -149,9 +149,12 @@ func (c condition) cause() v1alpha1.HealthStatusCode {
 func conditionResults(owner fields) []Result {
 	conditions := readConditions(owner)
 	summedUp := slices.ContainsFunc(conditions, func(c condition) bool { return c.isSummary() && c.isTrue() })
+	attempted := generationUnderWay(conditions)
 	var summaries, others []Result
 	for _, c := range conditions {
-		switch {
+		switch observed := c.number("observedGeneration"); {
+		case 0 < observed && observed < attempted:
+			// It is the outcome of an earlier spec, such as the failure that the new one fixes.
 		case c.isSummary():
 			summaries = append(summaries, c.result())
 		case !summedUp || !c.isAboutAPart() && !setupTypes.Has(c.name.last()):
@@ -159,6 +162,16 @@ func conditionResults(owner fields) []Result {
 		}
 	}
 	return append(summaries, others...)
+}
+
+// generationUnderWay returns the generation for which Ready is Unknown, or 0.
+func generationUnderWay(conditions []condition) int64 {
+	for _, c := range conditions {
+		if c.text("type") == "Ready" && c.isUnknown() {
+			return c.number("observedGeneration")
+		}
+	}
+	return 0
 }
 
 func onlyIf(holds bool, status v1alpha1.HealthStatusCode) v1alpha1.HealthStatusCode {

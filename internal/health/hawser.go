@@ -1,6 +1,11 @@
 package health
 
-import "github.com/hawser-cd/hawser/api/v1alpha1"
+import (
+	"cmp"
+
+	"github.com/hawser-cd/hawser/api/v1alpha1"
+	"github.com/hawser-cd/hawser/internal/argocd"
+)
 
 // currentReady returns the Ready condition of one of Hawser's kinds, or nil if it is out of date.
 func currentReady(object fields) fields {
@@ -37,6 +42,25 @@ func deployer(object fields) Result {
 	}
 	reason := ready.text("reason")
 	return Result{Status: OfUnready(reason), Message: "it is not Ready: " + reason}
+}
+
+// mirroredApplication judges an Argo CD Application whose status the mirror writes. As in Argo CD,
+// any other has no check, and neither has one that is Missing because nobody has synced it yet.
+func mirroredApplication(object fields) Result {
+	reported := object.child("status", "health")
+	status := v1alpha1.HealthStatusCode(reported.text("status"))
+	switch annotations := object.child("metadata", "annotations"); {
+	case annotations.text(argocd.MirrorRefusalAnnotation) != "":
+		return progressing(annotations.text(argocd.MirrorRefusalAnnotation))
+	case annotations.text(argocd.MirrorStatusAnnotation) == "", status == v1alpha1.HealthMissing:
+		return Result{}
+	case status == v1alpha1.HealthHealthy:
+		return healthy
+	case status == v1alpha1.HealthDegraded, status == v1alpha1.HealthSuspended:
+		return Result{Status: status, Message: reported.text("message")}
+	default:
+		return progressing(cmp.Or(reported.text("message"), "its health is not known yet"))
+	}
 }
 
 // OfUnready returns the health of an Application or a Sync that is not Ready for a reason.

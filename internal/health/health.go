@@ -17,6 +17,8 @@ type Result struct {
 	Message string
 	// CheckFailed says that a user's check did not compile or run, which makes Status Unknown.
 	CheckFailed bool
+	// PastRun says that Status is the outcome of a scheduled run. No sync can change that, so no wave goes by it.
+	PastRun bool
 }
 
 // check judges an object without changing it.

@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"fmt"
 	"strings"
+
+	"github.com/hawser-cd/hawser/api/v1alpha1"
 )
 
 // wantedReplicas applies the API server's default.
@@ -110,15 +112,14 @@ func job(object fields) Result {
 
 func cronJob(object fields) Result {
 	status := object.child("status")
-	succeeded := status.text("lastSuccessfulTime")
 	switch {
 	case object.flag("spec", "suspend"):
 		return healthy
 	case status == nil:
 		return notObserved
 	// The API server writes times in UTC, so they sort as text.
-	case len(status.list("active")) == 0 && succeeded != "" && succeeded < status.text("lastScheduleTime"):
-		return degraded("its last run did not succeed")
+	case len(status.list("active")) == 0 && status.text("lastSuccessfulTime") < status.text("lastScheduleTime"):
+		return Result{Status: v1alpha1.HealthDegraded, Message: "its last run did not succeed", PastRun: true}
 	default:
 		return healthy
 	}

@@ -192,6 +192,16 @@ var _ = Describe("The mirror", Ordered, ContinueOnFailure, func() {
 		Eventually(original.Exists).Should(BeFalse())
 	})
 
+	It("counts the health of a child towards a parent that also contains itself", func() {
+		child, parent := planApp(newRepo(files{"web.yaml": deployment("web", "web:1")})), planApp(newRepo(db))
+		child.HoldWorkloads(true)
+		must(parent.Repo.Commit(files{"child.yaml": manifestOf(child), "self.yaml": manifestOf(parent)}))
+		health := put(manifestOf(parent)).Field("status", "health")
+		Eventually(health).Should(And(HaveKeyWithValue("status", "Progressing"), HaveKeyWithValue("message", ContainSubstring(child.Name))))
+		child.HoldWorkloads(false)
+		Eventually(health).Should(HaveKeyWithValue("status", "Healthy"))
+	})
+
 	It("mirrors sets, and keeps the Applications of one that is orphaned", func() {
 		for _, propagation := range []metav1.DeletionPropagation{metav1.DeletePropagationBackground, metav1.DeletePropagationOrphan} {
 			app := planApp(newRepo(files{"a/db.yaml": configMap("db", "1")}))

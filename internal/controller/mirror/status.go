@@ -15,10 +15,6 @@ import (
 	"github.com/hawser-cd/hawser/internal/sync/inventory"
 )
 
-// shownAnnotation is a digest of the status that was last written. Argo CD's CRDs drop the fields
-// that they lack, so the status itself cannot be compared.
-const shownAnnotation = "hawser.dev/mirror-status"
-
 // shapes holds, for each kind, the fields of the status that Argo CD has too.
 var shapes = map[string][]string{
 	argocd.Application:    {"sync", "health", "resources", "operationState", "history", "summary", "sourceType", "sourceTypes", "controllerNamespace", "conditions"},
@@ -95,7 +91,7 @@ func (s *scope) show(ctx context.Context, answered []string) error {
 	const lenient = client.FieldValidation("Ignore")
 	next, shown := s.original.DeepCopy(), statusOf(s.twin)
 	digest := inventory.Digest(string(encode(shown)))
-	if len(shown) > 0 && (next.GetAnnotations()[shownAnnotation] != digest || next.Object["status"] == nil || !reconciledAt(next).IsZero()) {
+	if len(shown) > 0 && (next.GetAnnotations()[argocd.MirrorStatusAnnotation] != digest || next.Object["status"] == nil || !reconciledAt(next).IsZero()) {
 		next.Object["status"] = shown
 		// An Application's status is part of the object.
 		if next.GetKind() == argocd.ApplicationSet {
@@ -103,7 +99,7 @@ func (s *scope) show(ctx context.Context, answered []string) error {
 				return err
 			}
 		}
-		annotate(next, shownAnnotation, digest)
+		annotate(next, argocd.MirrorStatusAnnotation, digest)
 	}
 	unstructured.RemoveNestedField(next.Object, "metadata", "annotations", argocd.MirrorRefusalAnnotation)
 	for _, name := range answered {

@@ -20,8 +20,10 @@
   - when: conditions.Installed.status == 'False' && conditions.Installed.reason == 'UnpackingPackage' && !has(conditions.Installed.message)
     status: Progressing
     message: its package is being unpacked
-  # A package is also unhealthy while its Deployment starts.
-  - when: conditions.Healthy.status == 'False' && conditions.Healthy.message.contains('does not have minimum availability')
+  # A package is also unhealthy while its dependencies are installed, and while its Deployment starts.
+  - when: >-
+      conditions.Healthy.status == 'False' &&
+      conditions.Healthy.message.matches('health is "Unknown"|missing dependencies|has no condition of type|does not have minimum availability')
     status: Progressing
 - groups: [apiextensions.crossplane.io]
   kinds: [CompositeResourceDefinition]

@@ -2,6 +2,10 @@
 - groups: [gateway.networking.k8s.io]
   kinds: [GatewayClass]
   condition: Accepted
+  rules:
+  # A controller may accept a class although it was built for another version of the CRDs.
+  - when: conditions.Accepted.status == 'True'
+    status: Healthy
 - groups: [gateway.networking.k8s.io, gateway.networking.x-k8s.io]
   kinds: [Gateway, ListenerSet, XListenerSet]
   condition: Programmed

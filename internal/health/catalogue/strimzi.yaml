@@ -5,6 +5,9 @@
   rules:
   - when: conditions.NotReady.status == 'True' && conditions.NotReady.?reason.orValue('') != 'Creating'
     status: Degraded
+  # A topic with the annotation strimzi.io/managed: "false" never becomes Ready.
+  - when: conditions.Unmanaged.status == 'True'
+    status: Healthy
 - groups: [kafka.strimzi.io]
   kinds: [KafkaRebalance]
   # A template for automatic rebalancing is never run.

@@ -110,7 +110,7 @@ func (p *pass) tallyLive(c *comparison, w *wanted, t *tally) *v1alpha1.HealthSta
 	t.summary.IsAppOfApps = t.summary.IsAppOfApps || p.isChild(w.key)
 	result := w.live.Health
 	// The health of the Sync itself would feed on itself.
-	if result.Status == "" || p.isSelf(w.key) {
+	if result.Status == "" || p.isSelf(p.actingAs(w.key)) {
 		return nil
 	}
 	if result.Status == v1alpha1.HealthHealthy {
@@ -150,7 +150,7 @@ func (p *pass) inventoryHealth(ctx context.Context) health.Result {
 		if s.live != nil {
 			state = s.live.Health.Status
 		}
-		ignored := p.isSelf(s.key) || s.live != nil && s.live.IgnoresHealth()
+		ignored := p.isSelf(p.actingAs(s.key)) || s.live != nil && s.live.IgnoresHealth()
 		if state != "" && !ignored && health.Worse(state, worst.Status) {
 			worst = health.Result{Status: state, Message: fmt.Sprintf("%s is %s", s.key, state)}
 		}

@@ -138,7 +138,7 @@ func (r *run) awaitHealth(ctx context.Context, w *wanted, position plan.Position
 	if w.live == nil {
 		return fault.Stall(v1alpha1.ReasonSyncFailed, "%s was deleted while %s waited for it", w, stepName(position))
 	}
-	if r.isSelf(r.actingAs(w.key)) || w.live.IgnoresHealth() {
+	if r.isSelf(r.actingAs(w.key)) || w.live.IgnoresHealth() || w.live.Health.PastRun {
 		return nil
 	}
 	result := w.live.Health
