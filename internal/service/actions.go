@@ -121,7 +121,7 @@ func (o *subject) become(ctx context.Context, wanted *unstructured.Unstructured)
 	if err != nil {
 		return nil, err
 	}
-	after, err := o.patch(ctx, types.MergePatchType, patch)
+	after, err := o.patch(ctx, fieldManager, types.MergePatchType, patch)
 	var parts map[string]json.RawMessage
 	if err := cmp.Or(err, json.Unmarshal(patch, &parts)); err != nil || parts["status"] == nil {
 		return after, err

@@ -23,6 +23,7 @@ import (
 	"github.com/hawser-cd/hawser/internal/redact"
 	"github.com/hawser-cd/hawser/internal/status"
 	"github.com/hawser-cd/hawser/internal/sync/apply"
+	"github.com/hawser-cd/hawser/internal/sync/handedit"
 	"github.com/hawser-cd/hawser/internal/sync/inventory"
 )
 
@@ -173,7 +174,7 @@ func (s *Service) PatchResource(ctx context.Context, request PatchResourceReques
 	if err != nil {
 		return nil, err
 	}
-	after, err := o.patch(ctx, patchType, []byte(request.Patch))
+	after, err := o.patch(ctx, handedit.PatchManager, patchType, []byte(request.Patch))
 	if err != nil {
 		return nil, o.explain(err)
 	}
@@ -186,8 +187,8 @@ func (s *Service) PatchResource(ctx context.Context, request PatchResourceReques
 }
 
 // patch checks the outcome of a dry run against the project before it writes.
-func (o *subject) patch(ctx context.Context, patchType types.PatchType, patch []byte) (*unstructured.Unstructured, error) {
-	options := metav1.PatchOptions{FieldManager: fieldManager, FieldValidation: metav1.FieldValidationStrict, DryRun: []string{metav1.DryRunAll}}
+func (o *subject) patch(ctx context.Context, manager string, patchType types.PatchType, patch []byte) (*unstructured.Unstructured, error) {
+	options := metav1.PatchOptions{FieldManager: manager, FieldValidation: metav1.FieldValidationStrict, DryRun: []string{metav1.DryRunAll}}
 	predicted, err := o.client.Patch(ctx, o.GetName(), patchType, patch, options)
 	if err != nil {
 		return nil, err

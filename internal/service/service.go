@@ -12,7 +12,7 @@ import (
 	"github.com/hawser-cd/hawser/internal/stack"
 )
 
-// fieldManager owns the fields that people change through the service.
+// fieldManager owns the fields that people change through the service, except by a patch of a live object.
 const fieldManager = "hawser-api"
 
 // Service is safe for concurrent use, and works on any replica.

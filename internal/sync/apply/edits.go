@@ -21,7 +21,7 @@ type Removal struct {
 	Except []string
 }
 
-// Edits is what a dry run found of the fields that people added with kubectl.
+// Edits is what a dry run found of the fields that people added by hand.
 type Edits struct {
 	// Kept holds the paths of those that Request.Remove leaves in place, and Stuck the paths of
 	// those that the API server refuses to remove. Neither is in Diff.Changed.
@@ -90,7 +90,7 @@ func (r Request) previewEdits(ctx context.Context, diff *Diff, merged *unstructu
 
 func (d *Diff) noteRemoval(edits handedit.Set, paths []string) {
 	if d.Edits.removed = edits; d.Rivals == "" {
-		d.Rivals = "kubectl adds " + status.List(paths, 3, ", ")
+		d.Rivals = "a hand edit adds " + status.List(paths, 3, ", ")
 	}
 }
 
@@ -101,7 +101,7 @@ type removalPreview struct {
 }
 
 // previewRemoval asks the server, which puts defaults back. It records those under the name of
-// whoever wrote, so a field of kubectl's is drift only if its removal changes something.
+// whoever wrote, so an editor's field is drift only if its removal changes something.
 func (r Request) previewRemoval(ctx context.Context, merged *unstructured.Unstructured, edits handedit.Set) (removalPreview, error) {
 	if edits.Empty() {
 		return removalPreview{object: merged}, nil

@@ -1,9 +1,10 @@
-// Package handedit finds the fields that people added to an object with kubectl, and works out
-// how to remove them. It makes no request.
+// Package handedit finds the fields that people added to an object, and works out how to
+// remove them. It makes no request.
 package handedit
 
 import (
 	"slices"
+	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -14,14 +15,21 @@ import (
 	"github.com/hawser-cd/hawser/internal/sync/managed"
 )
 
-// kubectlManagers are the field managers of the commands that edit an object. Plain "kubectl" is
+// PatchManager is the field manager of a patch that a person sends through Hawser's API.
+const PatchManager = "hawser-patch"
+
+// editors are the field managers of the tools with which people edit an object. Plain "kubectl" is
 // a server-side apply or a rollout undo. Names match exactly, which leaves out rollout restart,
 // create and plugins.
-var kubectlManagers = []string{
+var editors = []string{
 	"kubectl", "kubectl-client-side-apply", "kubectl-edit", "kubectl-patch", "kubectl-replace", "kubectl-set", "kubectl-label", "kubectl-annotate",
+	PatchManager, "k9s", "GoogleCloudConsole",
+	// The API server names these after their User-Agent: Lens, and any console that runs in a browser.
+	"node-fetch", "Mozilla",
 }
 
-const restartAnnotation = "kubectl.kubernetes.io/restartedAt"
+// restartSuffix ends the annotations by which kubectl and the consoles restart a workload.
+const restartSuffix = "/restartedAt"
 
 // exemptFields are no hand edits in any kind, and exemptByKind adds those of some kinds. A
 // manifest that leaves out the replicas leaves them to others, whichever command they use.
@@ -37,14 +45,14 @@ var (
 	}
 )
 
-// Find returns the fields that only kubectl manages. The managers in except count as controllers.
+// Find returns the fields that only editors manage. The managers in except count as controllers.
 func Find(object *unstructured.Unstructured, except ...string) Set {
-	if !namesKubectl(object) {
+	if !namesAnEditor(object) {
 		return Set{}
 	}
 	byHand, others := fieldpath.NewSet(), fieldpath.NewSet()
 	for _, entry := range object.GetManagedFields() {
-		if isKubectl(entry) && !slices.Contains(except, entry.Manager) {
+		if isEditor(entry) && !slices.Contains(except, entry.Manager) {
 			byHand = byHand.Union(managed.Fields(entry))
 		} else {
 			others = others.Union(managed.Fields(entry))
@@ -60,20 +68,20 @@ func Find(object *unstructured.Unstructured, except ...string) Set {
 	return Set{byHand}.sparing(others)
 }
 
-// namesKubectl saves decoding the managedFields of nearly every object.
-func namesKubectl(object *unstructured.Unstructured) bool {
+// namesAnEditor saves decoding the managedFields of nearly every object.
+func namesAnEditor(object *unstructured.Unstructured) bool {
 	entries, _, _ := unstructured.NestedFieldNoCopy(object.Object, "metadata", "managedFields")
 	list, _ := entries.([]any)
 	return slices.ContainsFunc(list, func(item any) bool {
 		entry, _ := item.(map[string]any)
 		manager, _ := entry["manager"].(string)
-		return slices.Contains(kubectlManagers, manager)
+		return slices.Contains(editors, manager)
 	})
 }
 
-// isKubectl leaves out writes to a subresource, such as those of kubectl scale and kubectl debug.
-func isKubectl(entry metav1.ManagedFieldsEntry) bool {
-	return entry.Subresource == "" && slices.Contains(kubectlManagers, entry.Manager)
+// isEditor leaves out writes to a subresource, such as those of kubectl scale and kubectl debug.
+func isEditor(entry metav1.ManagedFieldsEntry) bool {
+	return entry.Subresource == "" && slices.Contains(editors, entry.Manager)
 }
 
 func isExempt(kind schema.GroupKind, path fieldpath.Path) bool {
@@ -83,6 +91,7 @@ func isExempt(kind schema.GroupKind, path fieldpath.Path) bool {
 	contains := func(field []string) bool {
 		return len(path) >= len(field) && slices.EqualFunc(path[:len(field)], field, isNamed)
 	}
+	last := path[len(path)-1].FieldName
 	return slices.ContainsFunc(exemptFields, contains) || slices.ContainsFunc(exemptByKind[kind], contains) ||
-		isNamed(path[len(path)-1], restartAnnotation)
+		last != nil && strings.HasSuffix(*last, restartSuffix)
 }

@@ -53,9 +53,13 @@ func TestFind(t *testing.T) {
 		managers      []string
 		want          []string
 	}{
-		"kubectl edit":             {toy, sized, []string{"kubectl-edit", size}, []string{"/spec/size"}},
-		"a server-side apply":      {toy, sized, []string{"kubectl", size}, []string{"/spec/size"}},
-		"a controller":             {toy, sized, []string{"operator", size}, nil},
+		"kubectl edit":        {toy, sized, []string{"kubectl-edit", size}, []string{"/spec/size"}},
+		"a server-side apply": {toy, sized, []string{"kubectl", size}, []string{"/spec/size"}},
+		"a controller":        {toy, sized, []string{"operator", size}, nil},
+		"Lens":                {toy, sized, []string{"node-fetch", size}, []string{"/spec/size"}},
+		"a web console's restart": {
+			toy, `{spec: {openshift.openshift.io/restartedAt: now}}`, []string{"Mozilla", `{"f:spec": {"f:openshift.openshift.io/restartedAt": {}}}`}, nil,
+		},
 		"a plugin":                 {toy, sized, []string{"kubectl-argo-rollouts", size}, nil},
 		"a subresource":            {toy, sized, []string{"kubectl/scale", size}, nil},
 		"a field that Git has too": {toy, sized, []string{"kubectl", size, "hawser", size}, nil},

@@ -173,7 +173,7 @@ func (s Set) Remove(object *unstructured.Unstructured) *unstructured.Unstructure
 }
 
 // TakeOver returns an object's managedFields with the fields, of which there must be some, moved
-// from kubectl to Hawser. Hawser's next apply then removes them, since it does not name them.
+// from their editors to Hawser. Hawser's next apply then removes them, since it does not name them.
 func (s Set) TakeOver(object *unstructured.Unstructured) ([]metav1.ManagedFieldsEntry, error) {
 	isOurs := func(entry metav1.ManagedFieldsEntry) bool {
 		return entry.Manager == v1alpha1.FieldManager && entry.Operation == metav1.ManagedFieldsOperationApply && entry.Subresource == ""
@@ -190,7 +190,7 @@ func (s Set) TakeOver(object *unstructured.Unstructured) ([]metav1.ManagedFields
 		switch {
 		case isOurs(entry):
 			fields = fields.Union(s.fields)
-		case isKubectl(entry):
+		case isEditor(entry):
 			fields = fields.Difference(s.fields)
 		}
 		encoded, err := ssa.SetToFields(*fields)

@@ -35,7 +35,7 @@ type Object struct {
 	Owned string
 	// Content digests all but the status, and which of that is hand edits.
 	Content string
-	// Edits digests the fields that people added with kubectl, and EditIDs names them. Both are empty for most objects.
+	// Edits digests the fields that people added by hand, and EditIDs names them. Both are empty for most objects.
 	Edits   string
 	EditIDs []string
 
