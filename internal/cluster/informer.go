@@ -3,6 +3,9 @@ package cluster
 import (
 	"context"
 	"errors"
+	"net/http"
+	"net/url"
+	"sync/atomic"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -47,9 +50,15 @@ func NewInformer(source cache.ListerWatcherWithContext, example runtime.Object) 
 	return cache.NewSharedIndexInformer(Relisting(source, func(context.Context) error { return nil }), example, 0, nil)
 }
 
+// Outage tells whether informers are waiting for their API server, so that their caches are out of date.
+type Outage struct{ waiting atomic.Int32 }
+
+// Ongoing reports whether an informer has failed to reach the server twice in a row, and still waits.
+func (o *Outage) Ongoing() bool { return o.waiting.Load() > 0 }
+
 // RestoreAwareInformers makes informers that list again after every interruption. They call
 // restored on finding that the resourceVersion of the cluster, or of an object, has gone back.
-func RestoreAwareInformers(restored func()) NewInformerFunc {
+func RestoreAwareInformers(outage *Outage, restored func()) NewInformerFunc {
 	return func(source cache.ListerWatcher, example runtime.Object, resync time.Duration, indexers cache.Indexers) cache.SharedIndexInformer {
 		var informer cache.SharedIndexInformer
 		withContext := cache.ToListerWatcherWithContext(source)
@@ -58,7 +67,7 @@ func RestoreAwareInformers(restored func()) NewInformerFunc {
 			if seen == "" {
 				return nil
 			}
-			current, err := awaitVersion(ctx, withContext)
+			current, err := outage.awaitVersion(ctx, withContext)
 			if err == nil && isOlder(current, seen) {
 				restored()
 			}
@@ -77,7 +86,13 @@ func RestoreAwareInformers(restored func()) NewInformerFunc {
 }
 
 // awaitVersion returns the server's newest resourceVersion, and waits for as long as the server is down.
-func awaitVersion(ctx context.Context, source cache.ListerWithContext) (string, error) {
+func (o *Outage) awaitVersion(ctx context.Context, source cache.ListerWithContext) (string, error) {
+	counted := false
+	defer func() {
+		if counted {
+			o.waiting.Add(-1)
+		}
+	}()
 	for attempt := 1; ; attempt++ {
 		limited, cancel := context.WithTimeout(ctx, requestTimeout)
 		list, err := source.ListWithContext(limited, metav1.ListOptions{Limit: 1})
@@ -85,10 +100,13 @@ func awaitVersion(ctx context.Context, source cache.ListerWithContext) (string, 
 		if err == nil {
 			return meta.NewAccessor().ResourceVersion(list)
 		}
-		if _, answered := errors.AsType[*apierrors.StatusError](err); answered && !apierrors.IsServiceUnavailable(err) {
+		if !isDown(err) {
 			return "", err
 		}
-		if attempt == 1 {
+		// One failure may be a load balancer that has yet to drop a server.
+		if attempt == 2 {
+			counted = true
+			o.waiting.Add(1)
 			klog.FromContext(ctx).Info("Waiting for the API server", "err", err)
 		}
 		select {
@@ -97,6 +115,15 @@ func awaitVersion(ctx context.Context, source cache.ListerWithContext) (string, 
 		case <-time.After(reconnectInterval):
 		}
 	}
+}
+
+// isDown reports whether a request got no answer, or that of a load balancer which has no server to ask.
+func isDown(err error) bool {
+	if answer, answered := errors.AsType[*apierrors.StatusError](err); answered {
+		return answer.Status().Code >= http.StatusBadGateway
+	}
+	_, unanswered := errors.AsType[*url.Error](err)
+	return unanswered
 }
 
 func isOlder(version, than string) bool {

@@ -91,7 +91,7 @@ func run(ctx context.Context, o *options, redactor *redact.Redactor) (err error)
 	if err != nil {
 		return fmt.Errorf("setting up the Leases: %w", err)
 	}
-	running, newInformer := untilRestored(ctx)
+	running, newInformer, outage := untilRestored(ctx)
 	manager, err := newManager(cluster, o, leader, member, newInformer)
 	if err != nil {
 		return err
@@ -99,7 +99,7 @@ func run(ctx context.Context, o *options, redactor *redact.Redactor) (err error)
 	if err := errors.Join(requireCRDs(manager.GetRESTMapper(), cluster.Host), addProbes(manager)); err != nil {
 		return err
 	}
-	if err := wire(running, manager, o, leader, member, redactor); err != nil {
+	if err := wire(running, manager, o, leader, member, redactor, outage); err != nil {
 		return err
 	}
 	go returnMemoryAtRest(ctx)

@@ -9,6 +9,7 @@ import (
 	"github.com/hawser-cd/hawser/api/v1alpha1"
 	"github.com/hawser-cd/hawser/internal/argocd"
 	"github.com/hawser-cd/hawser/internal/auth"
+	"github.com/hawser-cd/hawser/internal/cluster"
 	"github.com/hawser-cd/hawser/internal/controller/application"
 	"github.com/hawser-cd/hawser/internal/controller/applicationset"
 	"github.com/hawser-cd/hawser/internal/controller/appproject"
@@ -46,6 +47,7 @@ type shared struct {
 	*stack.Stack
 	manager ctrl.Manager
 	options *options
+	outage  *cluster.Outage
 	// shard is nil without --shard.
 	shard *shard.Member
 	// assignment is nil unless the replica stands for election.
@@ -145,18 +147,19 @@ func setupServer(ctx context.Context, s *shared) error {
 	if err != nil {
 		return err
 	}
-	routes, err := server.New(s.manager, api, authority)
+	routes, err := server.New(s.manager, api, authority, s.outage)
 	if err != nil {
 		return err
 	}
 	return serveHTTP(ctx, s.manager, s.options, routes)
 }
 
-func wire(ctx context.Context, manager ctrl.Manager, o *options, leader *shard.LeaderLock, member *shard.Member, redactor *redact.Redactor) error {
+func wire(ctx context.Context, manager ctrl.Manager, o *options, leader *shard.LeaderLock, member *shard.Member, redactor *redact.Redactor, outage *cluster.Outage) error {
 	s, err := newShared(manager, o, redactor)
 	if err != nil {
 		return err
 	}
+	s.outage = outage
 	if s.shard = member; member != nil {
 		if err := member.SetupWithManager(manager); err != nil {
 			return fmt.Errorf("setting up the shard: %w", err)

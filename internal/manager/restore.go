@@ -20,9 +20,11 @@ var errRestored = errors.New("the cluster's resourceVersions went back")
 
 // untilRestored returns a context that ends with errRestored once an informer made by
 // newInformer finds that the manager's cluster was restored from a backup, or rebuilt.
-func untilRestored(ctx context.Context) (running context.Context, newInformer informerFactory) {
+// outage is that of the same informers.
+func untilRestored(ctx context.Context) (running context.Context, newInformer informerFactory, outage *cluster.Outage) {
+	outage = &cluster.Outage{}
 	running, stop := context.WithCancelCause(ctx)
-	return running, cluster.RestoreAwareInformers(func() { stop(errRestored) })
+	return running, cluster.RestoreAwareInformers(outage, func() { stop(errRestored) }), outage
 }
 
 // restart replaces the process with a new run of the program, under the same process ID. Every

@@ -7,6 +7,7 @@ import (
 	ctrl "sigs.k8s.io/controller-runtime"
 
 	"github.com/hawser-cd/hawser/internal/auth"
+	"github.com/hawser-cd/hawser/internal/cluster"
 	"github.com/hawser-cd/hawser/internal/server/rest"
 	"github.com/hawser-cd/hawser/internal/server/webhook"
 	"github.com/hawser-cd/hawser/internal/service"
@@ -15,18 +16,29 @@ import (
 
 // New returns the handler of all routes, and has the manager run what they need. They work on
 // every replica, whether or not it leads.
-func New(manager ctrl.Manager, s *service.Service, authority *auth.Authority) (http.Handler, error) {
+func New(manager ctrl.Manager, s *service.Service, authority *auth.Authority, outage *cluster.Outage) (http.Handler, error) {
 	refresher := webhook.NewRefresher(manager.GetClient())
 	if err := refresher.SetupWithManager(manager); err != nil {
 		return nil, err
 	}
 	routes := http.NewServeMux()
 	routes.Handle("POST /api/webhook", webhook.NewHandler(s.Settings, refresher.Push))
-	routes.Handle("/api/", rest.New(s, authority))
+	routes.Handle("/api/", exceptDuring(outage, rest.New(s, authority)))
 	// Load balancers that were set up for Argo CD ask here.
 	routes.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) { _, _ = w.Write([]byte("ok\n")) })
 	routes.Handle("GET /auth/", authority.Routes())
 	routes.Handle("POST /auth/", authority.Routes())
-	routes.Handle("/", ui.New(s, authority))
+	routes.Handle("/", exceptDuring(outage, ui.New(s, authority)))
 	return routes, nil
+}
+
+// exceptDuring keeps a handler from presenting cached statuses as current while nothing can update them.
+func exceptDuring(outage *cluster.Outage, next http.Handler) http.HandlerFunc {
+	return func(w http.ResponseWriter, request *http.Request) {
+		if outage.Ongoing() {
+			http.Error(w, "Hawser cannot reach the API server of its own cluster, so it knows no current status. Try again when that is back.", http.StatusServiceUnavailable)
+			return
+		}
+		next.ServeHTTP(w, request)
+	}
 }
