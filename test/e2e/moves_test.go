@@ -32,6 +32,11 @@ func (a *testApp) planChild() *testApp {
 	return child
 }
 
+// overlayOf returns a kustomization whose only resource is the default branch of a repository.
+func overlayOf(base *gitserver.Repo) string {
+	return kustomization(fmt.Sprintf(`"%s?ref=%s"`, base.URL(), gitserver.DefaultBranch))
+}
+
 // takeDown makes the Git server answer 503 for one repository.
 func takeDown(repo *gitserver.Repo) {
 	prefix := strings.TrimPrefix(repo.URL(), git.URL()) + "/"
@@ -108,6 +113,52 @@ var _ = Describe("An object that moves", func() {
 		})
 	})
 
+	It("is handed over although an earlier prune for the same manifests has polled the other repository", func() {
+		from := deployApp(files{"a.yaml": configMap("a", "1"), "web.yaml": web})
+		to := (&testApp{Name: unique("app"), Namespace: from.Namespace, Repo: newRepo(files{"b.yaml": configMap("b", "1")})}).Create()
+		to.Await(BeSettled())
+		from.Deploy(nil, "web.yaml")
+		from.Deploy(files{"web.yaml": web})
+		uid := from.Object("Deployment", "web").UID()
+
+		must(to.Repo.Commit(files{"web.yaml": web}))
+		from.Deploy(nil, "web.yaml")
+		Expect(from.Object("Deployment", "web").UID()).To(Equal(uid))
+	})
+
+	It("is handed over when it moves into a remote base that has not been polled", func() {
+		base := newRepo(files{"kustomization.yaml": kustomization("b.yaml"), "b.yaml": configMap("b", "1")})
+		from := deployApp(files{"from/a.yaml": configMap("a", "1"), "from/web.yaml": web, "to/kustomization.yaml": overlayOf(base)}, atPath("from"))
+		to := from.sibling("to")
+		to.Await(BeSettled())
+
+		must(base.Commit(files{"kustomization.yaml": kustomization("b.yaml", "web.yaml"), "web.yaml": web}))
+		from.Deploy(nil, "from/web.yaml")
+		expectOwner(to)
+	})
+
+	It("is held for a set that takes the namespace from its generator, until that exists and works", func() {
+		set := planSet(files{"from/a.yaml": configMap("a", "1"), "from/web.yaml": web})
+		manifest := func(project string) files {
+			return files{"parent/set.yaml": set.Manifest(
+				fmt.Sprintf("generators: [{list: {elements: [{name: to, place: %s}]}}]", set.Name),
+				fmt.Sprintf("template: {spec: {project: %s, destination: {namespace: '{{place}}'}}}", project))}
+		}
+		from := set.App("from").Create(atPath("from"))
+		from.Await(BeAt(from.Push(manifest("typo"))), BeSettled())
+		parent := from.sibling("parent", manual)
+		parent.Await(HaveSync(v1alpha1.OutOfSync))
+
+		from.Push(files{"to/web.yaml": web}, "from/web.yaml")
+		from.Await(beHeldFor(set.object.key.String()))
+		parent.StartSync(v1alpha1.SyncOperation{})
+		from.Await(beHeldFor("ApplicationSet " + set.object.key.String()))
+
+		parent.Await(BeAt(from.Push(manifest("default"))))
+		parent.StartSync(v1alpha1.SyncOperation{})
+		expectOwner(set.App("to"))
+	})
+
 	It("is the only object that is held for a child which does not exist yet", func() {
 		from := deployApp(files{"from/a.yaml": configMap("a", "1"), "from/old.yaml": configMap("old", "1"), "from/web.yaml": web, "late/b.yaml": configMap("b", "1")}, atPath("from"))
 		late := from.planChild()
@@ -153,6 +204,34 @@ var _ = Describe("An object that moves", func() {
 		set.App("new").Push(files{"new/web.yaml": web})
 		expectOwner(set.App("new"))
 		Eventually(set.Elements).Should(ConsistOf("new"))
+	})
+
+	It("survives when its set renames its Application to a folder that has no manifests", func() {
+		set := planSet(files{"old/web.yaml": web, "new/manifests/web.yaml": web}).Create(listOf("old"))
+		set.Settle("old")
+		set.Edit(listOf("new"))
+		set.App("old").Await(beHeldFor(set.App("new").Name))
+
+		set.App("new").Push(files{"new/web.yaml": web}, "new/manifests/web.yaml")
+		expectOwner(set.App("new"))
+		Eventually(set.Elements).Should(ConsistOf("new"))
+	})
+})
+
+var _ = Describe("A prune", func() {
+	It("is not held by a broken tenant of the same branch whose project forbids the object", func() {
+		app := deployApp(files{
+			"ours/a.yaml": configMap("a", "1"), "ours/old.yaml": configMap("old", "1"),
+			"theirs/b.yaml": configMap("b", "1"), "theirs/kustomization.yaml": kustomization("b.yaml"),
+		}, atPath("ours"))
+		tenant := planApp(app.Repo)
+		project := newProject("{sourceRepos: ['*'], destinations: [{server: '*', namespace: " + tenant.Namespace + "}]}")
+		tenant.Create(atPath("theirs"), inProject(project)).Await(BeSettled())
+		app.Push(files{"theirs/b.yaml": "kind: ["})
+		tenant.Await(BeFailing("b.yaml"))
+
+		app.Deploy(nil, "ours/old.yaml")
+		Expect(deletions()).To(Equal([]string{"old"}))
 	})
 })
 

@@ -92,7 +92,9 @@ type folder struct {
 	// generated says that the set makes the Application, and not the parent.
 	generated bool
 	// chart says that the folder is a Helm chart that generates a password.
-	chart   bool
+	chart bool
+	// base is set if the folder is a Kustomize overlay, and names the folder that has its objects.
+	base    string
 	version int
 }
 
@@ -115,7 +117,10 @@ func newReshuffle(seed uint64) *reshuffle {
 	r.set = planSet(files{"README.md": "the fleet"})
 	r.parent = &testApp{Name: unique("parent"), Namespace: r.set.Name, Repo: newRepo(files{"README.md": "the platform"})}
 	r.repos = [2]*gitserver.Repo{r.parent.Repo, r.set.Repo}
-	r.folders = []*folder{{repo: 0}, {repo: 0}, {repo: 1}, {repo: 1, generated: true}, {repo: 1, generated: true}, {repo: 1, generated: true, chart: true}}
+	r.folders = []*folder{
+		{repo: 0}, {repo: 0, base: "bases/first"}, {repo: 1},
+		{repo: 1, generated: true}, {repo: 1, generated: true, base: "bases/second"}, {repo: 1, generated: true, chart: true},
+	}
 	for i, f := range r.folders {
 		f.name = r.nextName()
 		r.items[fmt.Sprint("anchor-", i)] = &item{kind: "ConfigMap", folder: f}
@@ -287,10 +292,16 @@ func (r *reshuffle) addFolder(content files, f *folder) {
 		manifests += "templates/"
 		content[manifests+"secret.yaml"] = "{apiVersion: v1, kind: Secret, metadata: {name: db}, data: {password: {{ randAlphaNum 16 | b64enc | quote }} }}"
 	}
+	if f.base != "" {
+		content[manifests+"kustomization.yaml"] = kustomization("../../" + f.base)
+		manifests = f.base + "/"
+	}
+	var resources []string
 	for name, item := range r.items {
 		if item.folder != f {
 			continue
 		}
+		resources = append(resources, name+".yaml")
 		manifest := map[string]string{
 			"ConfigMap": configMap(name, fmt.Sprint(f.version)), "Deployment": deployment(name, fmt.Sprint("web:", f.version)), "PersistentVolumeClaim": volumeClaim(name),
 		}[item.kind]
@@ -301,6 +312,9 @@ func (r *reshuffle) addFolder(content files, f *folder) {
 			manifest = strings.TrimPrefix(manifest, "apiVersion: v1\nkind: ConfigMap\n")
 		}
 		content[manifests+name+".yaml"] = manifest
+	}
+	if f.base != "" {
+		content[manifests+"kustomization.yaml"] = kustomization(slices.Sorted(slices.Values(resources))...)
 	}
 }
 

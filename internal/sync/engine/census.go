@@ -10,6 +10,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
+	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/hawser-cd/hawser/api/v1alpha1"
@@ -34,7 +35,8 @@ type census struct {
 	troubled []types.NamespacedName
 	// lagging are the other Syncs that had not seen the commit, in order.
 	lagging []types.NamespacedName
-	// neighbors lists by namespace the Syncs that deploy there from other Sources, and the parents of all that do.
+	// neighbors lists by namespace the Syncs that deploy there from other Sources or from remote bases,
+	// those that are empty, and the parents of all that deploy there.
 	neighbors map[string][]types.NamespacedName
 	// baseUsers lists by reference the Syncs whose Render reads a remote base.
 	baseUsers map[string][]types.NamespacedName
@@ -191,7 +193,7 @@ func (c *census) addSync(other sibling, heads chain.Heads) {
 	for namespace := range managed {
 		c.neighbors[namespace] = append(c.neighbors[namespace], other.name)
 	}
-	if chain.SpecFence(other.sync, other.render) != nil || !heads.HaveAll(other.sources) {
+	if chain.SpecFence(other.sync, other.render) != nil || !heads.HaveAll(other.sources) || other.hasMovingBase() || other.isEmpty() {
 		for _, namespace := range other.namespaces() {
 			c.neighbors[namespace] = append(c.neighbors[namespace], other.name)
 		}
@@ -250,6 +252,19 @@ func (s sibling) lags() bool {
 // hasClaimed reports whether the claim answers the Render's manifests.
 func (s sibling) hasClaimed() bool {
 	return s.claim != nil && s.claim.Seen == s.render.Status.ManifestDigest
+}
+
+// hasMovingBase reports whether the Render reads a remote base that is not pinned to a commit.
+func (s sibling) hasMovingBase() bool {
+	return slices.ContainsFunc(remoteBases(s.render.Status.Recipe), func(base v1alpha1.ExternalInput) bool {
+		return !strings.HasSuffix(base.Reference, " "+base.Revision)
+	})
+}
+
+// isEmpty reports whether the Render gives no objects, although the Sync does not say that it may.
+func (s sibling) isEmpty() bool {
+	policy := s.sync.Spec.SyncPolicy
+	return s.render != nil && ptr.Deref(s.render.Status.ObjectCount, 1) == 0 && (!policy.IsAutomated() || !ptr.Deref(policy.Automated.AllowEmpty, false))
 }
 
 // namespaces returns the destination's, and those in which the Sync wants objects.

@@ -176,6 +176,8 @@ func (p *pass) judge(ctx context.Context, c *comparison) error {
 		if broken, err = p.consultPeers(ctx, c, asked, decide); err != nil {
 			return err
 		}
+	} else if !c.dryRun {
+		p.forgetPolls()
 	}
 	if c.unsettled == nil && !c.dryRun && (c.isCurrent || c.prune) {
 		p.showHeld(c, broken)

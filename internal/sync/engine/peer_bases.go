@@ -4,6 +4,8 @@ import (
 	"context"
 	"slices"
 
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
 	"github.com/hawser-cd/hawser/api/v1alpha1"
 	"github.com/hawser-cd/hawser/internal/chain"
 	"github.com/hawser-cd/hawser/internal/fault"
@@ -37,9 +39,15 @@ func (s *peerSearch) addBaseUser(ctx context.Context, sync *v1alpha1.Sync, base 
 	switch {
 	case err != nil || other.render == nil || fault.IsFailure(status.Outcome(other.render)):
 	case !slices.Contains(remoteBases(other.render.Status.Recipe), base):
-		s.oldBases = append(s.oldBases, other.render)
+		s.noteBaseReader(other.render)
 	case !other.hasClaimed():
 		s.behind = append(s.behind, other.name.String())
 	}
 	return err
+}
+
+func (s *peerSearch) noteBaseReader(render *v1alpha1.Render) {
+	if name := client.ObjectKeyFromObject(render); s.baseReaders[name] == nil {
+		s.baseReaders[name] = render
+	}
 }

@@ -35,16 +35,29 @@ func (s *peerSearch) addChild(ctx context.Context, child v1alpha1.PendingChild) 
 func (s *peerSearch) describeChild(ctx context.Context, child v1alpha1.PendingChild) (peer foundPeer, concerns bool) {
 	peer.Peer = ownership.Peer{Name: child.Name, State: ownership.Pending, Namespaces: s.scope.namespaces.Intersection(sets.New(child.Destination.Namespace))}
 	for _, described := range child.Sources {
-		one := folder{PendingSource: described}
-		for _, source := range s.own {
-			if source != nil && project.NormalizeURL(source.Spec.URL) == project.NormalizeURL(described.URL) && follows(source, described.Revision) {
-				one.source, peer.SameBranch = source, true
-			}
-		}
-		peer.folders = append(peer.folders, one)
+		one := folder{s.ownSourceOf(described), described}
+		peer.folders, peer.SameBranch = append(peer.folders, one), peer.SameBranch || one.source != nil
+	}
+	if !peer.SameBranch && len(peer.Namespaces) == 0 {
+		return peer, false
 	}
 	namespace, _, _ := strings.Cut(child.Name, "/")
-	return peer, (peer.SameBranch || len(peer.Namespaces) > 0) && s.isHere(ctx, namespace, child.Project, child.Destination)
+	peer.Refuses = s.refusalsOf(ctx, namespace, child.Project, child.Destination)
+	// The template of an ApplicationSet may leave the namespace to its generators.
+	if peer.AnyNamespace = strings.Contains(child.Destination.Namespace, "{{"); peer.AnyNamespace {
+		return peer, namespace == s.p.Settings.Namespace && s.isCluster(ctx, child.Project, child.Destination)
+	}
+	return peer, s.isHere(ctx, namespace, child.Project, child.Destination)
+}
+
+// ownSourceOf returns the one of our Sources that follows the same branch as another's source, or nil.
+func (s *peerSearch) ownSourceOf(described v1alpha1.PendingSource) *v1alpha1.Source {
+	for _, source := range s.own {
+		if source != nil && project.NormalizeURL(source.Spec.URL) == project.NormalizeURL(described.URL) && follows(source, described.Revision) {
+			return source
+		}
+	}
+	return nil
 }
 
 // follows reports whether a targetRevision may mean the branch of a Source. Which branch HEAD is

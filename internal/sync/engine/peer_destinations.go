@@ -7,6 +7,7 @@ import (
 
 	"github.com/hawser-cd/hawser/api/v1alpha1"
 	"github.com/hawser-cd/hawser/internal/project"
+	"github.com/hawser-cd/hawser/internal/sync/inventory"
 )
 
 // managedNamespaces returns those of the scope to which the Applications below a parent or set deploy.
@@ -35,6 +36,22 @@ func (s *peerSearch) isHere(ctx context.Context, namespace, projectName string, 
 		return namespace == s.p.Settings.Namespace
 	}
 	return policy.PermitDestination(s.p.cluster.Identity(), destination.Namespace) == nil
+}
+
+// refusalsOf returns which objects of this cluster the project of an Application refuses it. It
+// returns nil if the Application may deploy to the manager's namespace, where it can make children in any project.
+func (s *peerSearch) refusalsOf(ctx context.Context, namespace, projectName string, destination v1alpha1.ApplicationDestination) func(inventory.Key) bool {
+	policy, err := s.p.Projects.For(ctx, namespace, projectName)
+	if err != nil {
+		return func(inventory.Key) bool { return namespace != s.p.Settings.Namespace }
+	}
+	theirs, err := s.p.Clusters.Get(ctx, projectName, destination)
+	if err == nil && theirs.IsLocal() && policy.PermitDestination(theirs.Identity(), s.p.Settings.Namespace) == nil {
+		return nil
+	}
+	return func(key inventory.Key) bool {
+		return policy.PermitObject(s.p.cluster.Identity(), key.GroupKind(), key.Namespace, key.Name) != nil
+	}
 }
 
 // isCluster also holds for a cluster that is not registered, which may be this one with a typo.

@@ -5,11 +5,13 @@ import (
 	"context"
 	"maps"
 	"path"
+	"regexp"
 	"slices"
 	"strings"
 	"sync"
 	"time"
 
+	"k8s.io/apimachinery/pkg/util/sets"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/hawser-cd/hawser/api/v1alpha1"
@@ -88,19 +90,24 @@ func (s *peerSearch) read(ctx context.Context, folders []folder) (_ ownership.Fi
 type fileReader struct {
 	ownership.Files
 	size int64
+	// seen holds the paths of one folder's files and bases, which may refer to each other.
+	seen sets.Set[string]
 }
 
 func (r *fileReader) addFolder(snapshot *source.Snapshot, described v1alpha1.PendingSource) (exists bool) {
 	entries, exists := snapshot.List(path.Join(".", described.Path))
 	templated := described.Templated || !exists || slices.ContainsFunc(entries, isToolFile)
-	r.Literal = r.Literal && !templated
+	r.Literal, r.seen = r.Literal && !templated, sets.New[string]()
 	r.add(snapshot, entries, described.Recurse || templated)
 	return exists
 }
 
 func (r *fileReader) add(snapshot *source.Snapshot, entries []source.Entry, recurse bool) {
 	for _, entry := range entries {
-		switch {
+		if r.seen.Has(entry.Path) {
+			continue
+		}
+		switch r.seen.Insert(entry.Path); {
 		case entry.Mode == source.Folder && recurse:
 			inside, _ := snapshot.List(entry.Path)
 			r.add(snapshot, inside, recurse)
@@ -113,6 +120,21 @@ func (r *fileReader) add(snapshot *source.Snapshot, entries []source.Entry, recu
 			opaque := err != nil || bytes.Contains(content, []byte("ENC[")) || bytes.IndexByte(content, 0) >= 0
 			r.Literal = r.Literal && !opaque && !isToolFile(entry)
 			r.Contents, r.size = append(r.Contents, content), r.size+entry.Size
+			if isToolFile(entry) {
+				r.addOutside(snapshot, path.Dir(entry.Path), content)
+			}
+		}
+	}
+}
+
+var outsidePath = regexp.MustCompile(`\.\./[\w./-]*`)
+
+// addOutside adds the bases, local charts and imports that a tool's file names outside its own
+// folder. It looks for paths, since the file may not parse.
+func (r *fileReader) addOutside(snapshot *source.Snapshot, from string, content []byte) {
+	for _, relative := range outsidePath.FindAll(content, maxPeerFiles) {
+		if entry, found := snapshot.Lookup(path.Join(from, string(relative))); found {
+			r.add(snapshot, []source.Entry{entry}, true)
 		}
 	}
 }

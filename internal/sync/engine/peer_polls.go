@@ -52,7 +52,7 @@ func (s *peerSearch) poll(ctx context.Context) (unsettled, err error) {
 			waiting = append(waiting, "Source "+client.ObjectKeyFromObject(source).String())
 		}
 	}
-	for _, render := range s.oldBases {
+	for _, render := range s.baseReaders {
 		if err := s.p.Refresher.RequireRender(ctx, render, polls.since); fault.IsFailure(err) {
 			return nil, err
 		} else if err != nil {

@@ -30,8 +30,8 @@ type peerSearch struct {
 	// kept as it was first read, so that what is checked is also what is polled.
 	own    []*v1alpha1.Source
 	nearby map[types.NamespacedName]*v1alpha1.Source
-	// oldBases are the Renders that read another revision of one of our remote bases.
-	oldBases []*v1alpha1.Render
+	// baseReaders are the Renders that must fetch their remote bases again, each as it was first read.
+	baseReaders map[types.NamespacedName]*v1alpha1.Render
 }
 
 // foundPeer is a peer whose files are not read yet.
@@ -54,7 +54,9 @@ func (p *pass) findPeers(ctx context.Context, scope peerScope) (search *peerSear
 	}
 	now := time.Now()
 	for _, earliest := range []time.Time{now.Add(-censusLife), now} {
-		search = &peerSearch{p: p, scope: scope, nearby: map[types.NamespacedName]*v1alpha1.Source{}}
+		search = &peerSearch{
+			p: p, scope: scope, nearby: map[types.NamespacedName]*v1alpha1.Source{}, baseReaders: map[types.NamespacedName]*v1alpha1.Render{},
+		}
 		if search.all, err = p.censuses.at(p.heads).since(earliest, func() (*census, error) { return p.takeCensus(ctx) }); err != nil {
 			return nil, err
 		}

@@ -2,6 +2,8 @@ package engine
 
 import (
 	"context"
+	"slices"
+	"time"
 
 	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/types"
@@ -25,17 +27,35 @@ func (s *peerSearch) addSet(ctx context.Context, name types.NamespacedName) erro
 	if template := &set.Spec.Template.Spec; s.scope.namespaces.Has(template.Destination.Namespace) && s.isCluster(ctx, template.Project, template.Destination) {
 		peer.Namespaces.Insert(template.Destination.Namespace)
 	}
+	peer.SameBranch = slices.ContainsFunc(describeChild(peer.Name, &set.Spec.Template.Spec).Sources, func(described v1alpha1.PendingSource) bool {
+		return s.ownSourceOf(described) != nil
+	})
 	lags, err := s.addGeneratorSources(ctx, set, &peer)
 	concerns := peer.SameBranch || len(peer.Namespaces) > 0
 	switch {
-	case fault.IsFailure(outcome) || peer.State == ownership.Unreachable:
-		if peer.BrokenSince = failingSince(set); concerns && !s.all.isRetired(key, s.p.claims) {
+	case isStuck(set) || peer.State == ownership.Unreachable:
+		if concerns && !s.all.isRetired(key, s.p.claims) {
+			peer.BrokenSince = stuckSince(set)
 			s.found = append(s.found, peer)
 		}
 	case lags, isGenerating(set) && (concerns || s.all.managed[key] == nil):
 		s.behind = append(s.behind, peer.Name)
 	}
 	return err
+}
+
+// isStuck reports whether a set fails, or waits for something that may never come, such as a cluster decision.
+func isStuck(set *v1alpha1.ApplicationSet) bool {
+	outcome := status.Outcome(set)
+	return fault.IsFailure(outcome) || outcome != nil && fault.Of(outcome).Reason != v1alpha1.ReasonProgressing
+}
+
+// stuckSince returns the present time for a set whose status does not show the trouble yet.
+func stuckSince(set *v1alpha1.ApplicationSet) time.Time {
+	if !isStuck(set) {
+		return time.Now()
+	}
+	return status.Get(set, v1alpha1.ConditionReady).LastTransitionTime.Time
 }
 
 // isGenerating is false for a set that waits only for its rollout.

@@ -31,11 +31,15 @@ func (s *peerSearch) addSync(ctx context.Context, name types.NamespacedName) err
 	}
 	if other.standing = s.standingOverTime(other); other.lags() {
 		s.behind = append(s.behind, name.String())
-		return nil
+	} else if !elsewhere {
+		s.addCurrentSync(ctx, other)
 	}
-	if elsewhere {
-		return nil
-	}
+	return nil
+}
+
+// addCurrentSync adds a Sync that has seen our commit, or does not follow our branches.
+func (s *peerSearch) addCurrentSync(ctx context.Context, other sibling) {
+	name, sync := other.name, other.sync
 	key := keyOfKind(applicationKind, name)
 	namespaces := s.managedNamespaces(ctx, s.all.managed[key])
 	here := s.isHere(ctx, name.Namespace, sync.Spec.Project, sync.Spec.Destination)
@@ -44,18 +48,20 @@ func (s *peerSearch) addSync(ctx context.Context, name types.NamespacedName) err
 	}
 	if len(namespaces) > 0 && s.neighborLags(other) {
 		s.behind = append(s.behind, name.String())
-		return nil
+		return
 	}
 	s.addPending(ctx, name)
 	// A Sync that has never rendered may turn out to be a parent, in whichever cluster it deploys.
 	mayConcern := here || s.all.managed[key] != nil || other.render != nil && other.render.Status.Recipe == nil
 	if peer, failing := s.describe(other); failing && mayConcern && !s.all.isRetired(key, s.p.claims) {
 		peer.Namespaces, peer.anywhere = namespaces, s.all.managed[key] != nil
+		if !peer.anywhere {
+			peer.Refuses = s.refusalsOf(ctx, name.Namespace, sync.Spec.Project, sync.Spec.Destination)
+		}
 		s.p.waiters.add(client.ObjectKeyFromObject(other.render), s.p.key)
 		s.p.waiters.add(name, s.p.key)
 		s.found = append(s.found, peer)
 	}
-	return nil
 }
 
 // standingOverTime takes in the commits that have come since this prune began to wait.
@@ -67,8 +73,8 @@ func (s *peerSearch) standingOverTime(other sibling) chain.Standing {
 	return other.standing
 }
 
-// neighborLags notes the Sources of a Sync that deploys to one of the scope's namespaces, and
-// reports whether it has yet to say what it wants at their revisions.
+// neighborLags notes the Sources and remote bases of a Sync that deploys to one of the scope's
+// namespaces, and reports whether it has yet to say what it wants at their revisions.
 func (s *peerSearch) neighborLags(other sibling) bool {
 	// A Sync that a person wrote may wait for its Render or its Source for ever.
 	generated := chain.IsGenerated(other.sync)
@@ -91,6 +97,9 @@ func (s *peerSearch) neighborLags(other sibling) bool {
 			return true
 		}
 	}
+	if other.hasMovingBase() {
+		s.noteBaseReader(other.render)
+	}
 	return !other.hasClaimed()
 }
 
@@ -109,6 +118,10 @@ func (s *peerSearch) describe(other sibling) (peer foundPeer, failing bool) {
 		peer.BrokenSince = failingSince(other.sources[down])
 	case other.claim.Partial:
 		peer.BrokenSince = failingSince(other.sync)
+	case s.scope.cascade && other.isEmpty() && s.all.managed[keyOfKind(applicationKind, other.name)] == nil:
+		// It may be this Application under a new name, with a path that exists but is the wrong one.
+		peer.Peer = ownership.Peer{Name: peer.Name, BrokenSince: other.sync.CreationTimestamp.Time}
+		return peer, true
 	default:
 		return peer, false
 	}

@@ -58,11 +58,18 @@ func (p *pass) consultPeers(ctx context.Context, c *comparison, candidates []*le
 	}
 	if slices.ContainsFunc(candidates, (*leftover).due) {
 		c.unsettled, err = found.poll(ctx)
-	} else if p.running() == nil {
-		// By the time that a hold ends, what Git said now is out of date.
-		p.memory.polls = polls{}
+	} else {
+		p.forgetPolls()
 	}
 	return holders, err
+}
+
+// forgetPolls is for a comparison that deletes nothing. By the time of the next prune or cascade,
+// which may be for the same manifests, what Git has said so far is out of date.
+func (p *pass) forgetPolls() {
+	if p.running() == nil {
+		p.memory.polls = polls{}
+	}
 }
 
 // awaitOwnBranches returns a Waiting error until the Applications that follow our branches have said what they want.

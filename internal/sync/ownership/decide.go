@@ -56,6 +56,10 @@ type Peer struct {
 	State State
 	// Namespaces are those that it deploys to, itself or through its children.
 	Namespaces sets.Set[string]
+	// AnyNamespace says that it has yet to choose where it deploys, as a new ApplicationSet may.
+	AnyNamespace bool
+	// Refuses, if set, reports whether its project forbids it an object.
+	Refuses func(inventory.Key) bool
 	// SameBranch says that it follows one of the asker's branches.
 	SameBranch bool
 	// BrokeOnHead says that it was the asker's commit that broke it.
@@ -100,10 +104,14 @@ func (p *Peer) mayWant(q *Question) bool {
 	case p.State == Broken && (p.BrokeOnHead || slices.Contains(q.HeldBy, p.Name)):
 		return true
 	}
-	switch p.Files.evidenceOf(q.Object, near) {
+	switch p.Files.evidenceOf(q.Object, near || p.AnyNamespace) {
 	case declared:
 		return true
 	case absent:
+		return false
+	}
+	// With no sign of a move, a tenant's failure must not hold the prunes of all who share its repository.
+	if !near && p.Refuses != nil && p.Refuses(q.Object) {
 		return false
 	}
 	if p.State == Broken {

@@ -72,6 +72,7 @@ func TestPeers(t *testing.T) {
 	synced := time.Date(2026, 1, 1, 12, 0, 0, 0, time.UTC)
 	before, after := synced.Add(-time.Hour), synced.Add(time.Hour)
 	near, far := sets.New("shop"), sets.New("billing")
+	refusing := func(inventory.Key) bool { return true }
 	declaring := "kind: Deployment\nmetadata:\n  name: web\n  broken: ["
 	for name, c := range map[string]struct {
 		peer   Peer
@@ -100,6 +101,12 @@ func TestPeers(t *testing.T) {
 		"a pending chart in the namespace":        {peer: Peer{State: Pending, Namespaces: near}, holds: true},
 		"a pending chart elsewhere":               {peer: Peer{State: Pending, SameBranch: true, Namespaces: far}},
 		"a pending chart and a ClusterRole":       {peer: Peer{State: Pending, SameBranch: true, Namespaces: far}, object: role, holds: true},
+		"a pending set that declares it":          {peer: Peer{State: Pending, SameBranch: true, AnyNamespace: true, Files: filesOf(false, declaring)}, holds: true},
+		"a pending set that does not":             {peer: Peer{State: Pending, SameBranch: true, AnyNamespace: true}},
+		"a tenant that may not have it":           {peer: Peer{SameBranch: true, BrokenSince: after, Refuses: refusing}},
+		"a pending tenant and a ClusterRole":      {peer: Peer{State: Pending, SameBranch: true, Refuses: refusing}, object: role},
+		"such a tenant that declares it":          {peer: Peer{SameBranch: true, Refuses: refusing, Files: filesOf(false, declaring+" shop")}, holds: true},
+		"such a tenant in the namespace":          {peer: Peer{Namespaces: near, BrokenSince: after, Refuses: refusing}, holds: true},
 		"a pending change of the asker itself":    {peer: Peer{Name: asker.String(), State: Pending, Namespaces: near}},
 	} {
 		t.Run(name, func(t *testing.T) {
