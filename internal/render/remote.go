@@ -197,6 +197,9 @@ func (s *session) resolve(request source.Request, floating bool) (v1alpha1.Artif
 		artifact, err := s.service.Sources.Resolve(s.service.background, request)
 		if err == nil {
 			s.service.remotes.Add(request, sighting{artifact, asked})
+		} else if floating {
+			// Otherwise the retry of a failed refresh would succeed with the old revision.
+			s.service.remotes.Remove(request)
 		}
 		return artifact, err
 	})
@@ -221,6 +224,7 @@ func (s *session) download(query job.Query) (external, error) {
 	asked := time.Now()
 	data, err := s.service.Sources.Download(s.ctx, request)
 	if err != nil {
+		s.service.remotes.Remove(request)
 		return external{}, s.lookAgain(fmt.Errorf("downloading %s: %w", found.input.Reference, err))
 	}
 	found.answer = job.Answer{Entry: job.Entry{Kind: job.File}, Data: data}

@@ -21,3 +21,17 @@ func TestOnlyACommitOrAnExactChartVersionIsFixed(t *testing.T) {
 		}
 	}
 }
+
+func TestARemoteBaseThatFailsARefreshFailsTheRetryToo(t *testing.T) {
+	f := newFixture(t)
+	location := v1alpha1.SourceLocation{URL: "https://git.test/other/base", Revision: "main"}
+	f.servers.publish(location, overlay)
+	recipe := f.recipe(tree{"kustomization.yaml": "resources: ['https://git.test/other/base/prod?ref=main']"}, "{path: .}")
+	f.current(recipe)
+
+	delete(f.servers.heads, location)
+	if _, err := f.Current(t.Context(), recipe, "1", nil); err == nil {
+		t.Fatal("the refresh succeeded although the base is gone")
+	}
+	f.fails(recipe, "remote base")
+}
