@@ -88,8 +88,9 @@ var _ = Describe("Hooks", func() {
 		first := app.awaitJob("migrate").UID
 		app.finishJob("migrate")
 		Eventually(app.image("web")).Should(Equal("web:1"))
-		app.Push(version("2"))
-		app.Await(BeWaiting("PreSync hook", "migrate"))
+		// The Application may still show the first sync's wait for the same hook.
+		commit := app.Push(version("2"))
+		app.Await(BeWaiting("syncing "+v1alpha1.ShortRevision(commit), "PreSync hook", "migrate"))
 		Expect(app.awaitJob("migrate").UID).NotTo(Equal(first))
 		Consistently(app.image("web")).Should(Equal("web:1"))
 		app.finishJob("migrate")

@@ -111,6 +111,8 @@ var _ = Describe("The controller", func() {
 stringData: {name: east, server: %q}}`, v1alpha1.SecretTypeLabel, proxy.URL()))
 		Eventually(remaining(home)).Should(ConsistOf("set-east"))
 		edit(secret, "metadata: {labels: {env: other}}")
+		Eventually(condition(set, v1alpha1.ConditionDeletionHeld)).Should(And(ContainSubstring("set-east"), ContainSubstring("generates no")))
+		edit(set, fmt.Sprintf("metadata: {annotations: {%s: %q}}", v1alpha1.DeletionApprovedAnnotation, time.Now().Format(time.RFC3339)))
 		Eventually(remaining(home)).Should(BeEmpty())
 	})
 
@@ -141,12 +143,11 @@ stringData: {name: east, server: %q}}`, v1alpha1.SecretTypeLabel, proxy.URL()))
 	It("deletes a renamed Application only once its successor has said what it wants", func() {
 		set := newSet(home, "set", numbered(0, 1, "path"))
 		Eventually(ready(set)).Should(HavePrefix("True"))
-		successor := create(home, `{apiVersion: hawser.dev/v1alpha1, kind: Sync, metadata: {name: set-1}, spec: {renderRef: {name: set-1}, destination: {name: in-cluster}}}`)
 		edit(set, "spec: {"+numbered(1, 2, "path")+"}")
 		Eventually(ready(set)).Should(ContainSubstring("waiting for the new Applications"))
 		Expect(remaining(home)()).To(ConsistOf("set-0", "set-1"))
 
-		Expect(cluster.Client.Status().Patch(ctx, successor, mergePatch("status: {comparedDigest: one}"))).To(Succeed())
+		Expect(cluster.Client.Status().Patch(ctx, application("set-1"), mergePatch("status: {sync: {status: OutOfSync}}"))).To(Succeed())
 		Eventually(remaining(home), "30s").Should(ConsistOf("set-1"))
 	})
 
