@@ -100,11 +100,8 @@ func checkRegistered(secret *corev1.Secret, api address.Address, to target) erro
 			"%s is not sent to %s, since parameters from outside the set chose one of them: give the Secret a key url with the API that it is for", originOf(secret), api)
 	case api.Scheme == address.HTTPS && slices.Contains(publicHosts, api.Authority()) && !to.insecure && to.caRef == nil:
 		return nil
-	case to.administered && (settings.IsReferable(secret) || settings.Store{Namespace: secret.Namespace}.Holds(secret, "secret")):
+	case to.administered && secret.Labels[v1alpha1.SecretTypeLabel] == "":
 		return nil
-	case to.administered:
-		return fault.Stall(v1alpha1.ReasonNotPermitted,
-			"%s is not sent to %s: give the Secret a key url with the plugin's baseUrl, or the label %s=hawser", originOf(secret), api, settings.PartOfLabel)
 	default:
 		return fault.Stall(v1alpha1.ReasonNotPermitted,
 			"%s is not sent to %s, since that is not a provider's public API with a verified certificate: give the Secret a key url with the API that it is for",

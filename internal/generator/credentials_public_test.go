@@ -34,14 +34,11 @@ func TestWhereASecretWithNoURLMayGo(t *testing.T) {
 	}
 }
 
-func TestAPluginGetsASecretWithNoURLOnlyFromTheSettings(t *testing.T) {
+func TestAPluginGetsASecretWithNoURLOnlyFromAnAdministrator(t *testing.T) {
 	api, err := address.Parse("https://plugin.example.com")
 	if err != nil {
 		t.Fatal(err)
 	}
-	secret := newSecret("token", nil)
-	secret.Labels = texts{"app.kubernetes.io/part-of": "argocd"}
-	expectEqual(t, checkRegistered(secret, api, target{administered: true}), nil)
-	expectPhrases(t, checkRegistered(secret, api, target{}).Error(), "is not sent")
-	expectPhrases(t, checkRegistered(newSecret("token", nil), api, target{administered: true}).Error(), "is not sent")
+	expectEqual(t, checkRegistered(newSecret("token", nil), api, target{administered: true}), nil)
+	expectPhrases(t, checkRegistered(newSecret("token", nil), api, target{}).Error(), "is not sent")
 }

@@ -48,7 +48,12 @@ func TestATokenGoesOnlyToItsURL(t *testing.T) {
 		w.expect(a.set(w, server.URL, "lent"), a.want...)
 
 		w.put(newSecret("unbound", texts{"token": server.Token}))
-		_ = w.expectError(a.set(w, decoy, "unbound"), "is not sent", "key url")
+		if a.host.Name == forge.Plugin.Name {
+			// An administrator's ConfigMap names the server, and not the set.
+			w.expect(a.set(w, server.URL, "unbound"), a.want...)
+		} else {
+			_ = w.expectError(a.set(w, decoy, "unbound"), "is not sent", "key url")
+		}
 		expectEqual(t, w.redactor.Text(server.Token), "***")
 	})
 }
