@@ -56,6 +56,9 @@ func (g gitFetcher) find(ctx context.Context, q *query) (git.Ref, error) {
 	if err != nil {
 		return git.Ref{}, err
 	}
+	if ref, exists := refs[q.LastRef]; exists && q.TagPrefix == "" && git.KeepsFollowing(q.Revision, q.LastRef) {
+		return ref, nil
+	}
 	ref, named, err := refs.Find(q.Revision, q.TagPrefix)
 	if err != nil || named && (q.TagPrefix != "" || !git.ResemblesID(q.Revision)) {
 		return ref, err

@@ -12,6 +12,8 @@ type Request struct {
 	Project string
 
 	v1alpha1.SourceLocation
+	// LastRef, if set, is the Git ref to which the revision led before. A newer ref of the same name does not replace it.
+	LastRef string
 }
 
 // RequestOf returns what a Source asks for.

@@ -109,7 +109,11 @@ func (r *Reconciler) observe(ctx context.Context, object *v1alpha1.Source, timin
 		return refused
 	}
 	status.FlagUnsupported(object, grant.Unsupported)
-	return r.poller.observe(key, wish{uid: object.UID, request: source.RequestOf(object), grant: grant, refresh: refresh, timing: timing})
+	wanted := wish{uid: object.UID, request: source.RequestOf(object), grant: grant, refresh: refresh, timing: timing}
+	if artifact := object.Status.Artifact; artifact != nil && object.Status.ObservedGeneration == object.Generation {
+		wanted.storedRef = artifact.Ref
+	}
+	return r.poller.observe(key, wanted)
 }
 
 // report turns an observation into the status, and says whether there is anything to tell.

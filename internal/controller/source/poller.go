@@ -18,6 +18,8 @@ type wish struct {
 	grant   source.Grant
 	refresh string
 	timing  timing
+	// storedRef is the Git ref that the status names for this spec, if any.
+	storedRef string
 }
 
 // outcome is how one attempt ended.
@@ -50,6 +52,8 @@ type job struct {
 	last     *outcome
 	fetched  *v1alpha1.Artifact
 	failures int
+	// lastRef is the Git ref of the last artifact, which may be from before a restart.
+	lastRef string
 	// due is the time of the next poll, or zero.
 	due time.Time
 	// stale is a time before which no answer of the server will do any longer.
@@ -112,7 +116,7 @@ func (p *poller) jobFor(key types.NamespacedName, wanted wish, now time.Time) *j
 	j := p.jobs[key]
 	if j == nil || j.uid != wanted.uid || j.request != wanted.request || j.grant.Version != wanted.grant.Version {
 		p.drop(key)
-		j = &job{wish: wanted, began: now, stale: now}
+		j = &job{wish: wanted, began: now, stale: now, lastRef: wanted.storedRef}
 		p.jobs[key] = j
 	}
 	if j.refresh != wanted.refresh {
@@ -129,6 +133,7 @@ func (p *poller) attempt(key types.NamespacedName, j *job, since time.Time) {
 	ctx, cancel := context.WithCancel(p.life)
 	j.cancel = cancel
 	request, refresh := j.request, j.refresh
+	request.LastRef = j.lastRef
 	go func() {
 		defer cancel()
 		artifact, asked, err := p.poll(ctx, request, since)
@@ -139,7 +144,7 @@ func (p *poller) attempt(key types.NamespacedName, j *job, since time.Time) {
 		}
 		j.cancel, j.last = nil, &outcome{err: err, refresh: refresh, asked: asked, ended: time.Now()}
 		if j.failures++; err == nil {
-			j.fetched, j.failures = &artifact, 0
+			j.fetched, j.failures, j.lastRef = &artifact, 0, artifact.Ref
 		}
 		j.schedule()
 		p.wake(key)

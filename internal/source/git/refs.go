@@ -139,6 +139,15 @@ func fullNames(revision, tagPrefix string) []string {
 	}
 }
 
+// KeepsFollowing reports whether a revision that led to a ref goes on meaning that ref while it exists. That is so
+// for versions and ranges, which name branches and tags alike, so that no fixed order protects both.
+func KeepsFollowing(revision, ref string) bool {
+	if version.IsExact(revision) {
+		return ref == headsPrefix+revision || ref == tagsPrefix+revision
+	}
+	return version.IsRange(revision) && ref == headsPrefix+revision
+}
+
 // ResemblesID reports whether a revision may be the start of a commit id, even if a ref has that name.
 // A name of digits alone is taken for a date or a build number.
 func ResemblesID(revision string) bool {
