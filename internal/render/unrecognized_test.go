@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/hawser-cd/hawser/api/v1alpha1"
+	"github.com/hawser-cd/hawser/internal/render/plugin"
 )
 
 func (t tree) without(names ...string) tree {
@@ -33,6 +34,7 @@ func TestObjectsLeaveTheManifestsOnlyOnPurpose(t *testing.T) {
 	web := configMap("web", "x")
 	plain := tree{"db.yaml": configMap("db", "x"), "web.yaml": web, "README.md": "shop", "blank.yaml": ""}
 	kustomized := plain.renamed("web.yaml", "base/web.yaml").with(tree{"kustomization.yaml": "resources: [db.yaml, base/web.yaml]"})
+	withArchive := plain.with(tree{"archive/old.yaml": configMap("old", "x")})
 	charted := chart("1").with(tree{"templates/web.yaml": "{{ if .Values.web }}\n" + web + "{{ end }}", "values.yaml": "web: true"})
 	jsonnet := tree{"web.jsonnet": "import 'web.libsonnet'", "web.libsonnet": "{apiVersion: 'v1', kind: 'ConfigMap', metadata: {name: 'web'}}"}
 	for name, c := range map[string]struct {
@@ -54,6 +56,8 @@ func TestObjectsLeaveTheManifestsOnlyOnPurpose(t *testing.T) {
 		"templates is misspelt":       {charted, charted.renamed("templates/web.yaml", "tempaltes/web.yaml"), "tempaltes/web.yaml is not rendered"},
 		"a template is a partial":     {charted, charted.renamed("templates/web.yaml", "templates/_web.yaml"), "templates/_web.yaml is not rendered"},
 		"a template is emptied":       {charted, charted.with(tree{"templates/web.yaml": ""}), "templates/web.yaml is empty"},
+		"moved to a new subfolder":    {plain, plain.renamed("web.yaml", "apps/web/all.yaml"), "apps/web/all.yaml is in a subfolder"},
+		"moved and edited":            {plain, plain.without("web.yaml").with(tree{"apps/web.yaml": configMap("web", "y")}), "apps/web.yaml is in a subfolder"},
 		"values.yaml is misspelt":     {charted, charted.renamed("values.yaml", "value.yaml"), "value.yaml is not rendered"},
 
 		"deleted":                      {plain, plain.without("web.yaml"), ""},
@@ -62,7 +66,8 @@ func TestObjectsLeaveTheManifestsOnlyOnPurpose(t *testing.T) {
 		"an empty List":                {plain, plain.with(tree{"web.yaml": "apiVersion: v1\nkind: List\nitems: []"}), ""},
 		"renamed properly":             {plain, plain.renamed("web.yaml", "site.yml"), ""},
 		"emptied after a move":         {plain, plain.with(tree{"web.yaml": "", "site.yaml": web}), ""},
-		"moved to another folder":      {plain, plain.renamed("web.yaml", "other/web.yaml"), ""},
+		"moved to an older subfolder":  {withArchive, withArchive.renamed("web.yaml", "archive/web.yaml"), ""},
+		"deleted beside a new folder":  {plain, plain.without("web.yaml").with(tree{"other/a.yaml": configMap("a", "x")}), ""},
 		"deleted beside new files":     {plain, plain.without("web.yaml").with(tree{"values.yaml": "a: 1", "new.yaml": "", "web.md": web}), ""},
 		"deleted beside an older copy": {plain.with(tree{"web.yaml.example": web}), plain.renamed("web.yaml", "web.yaml.example"), ""},
 		"converted to Kustomize":       {plain, plain.with(tree{"kustomization.yaml": "namespace: web\nresources: [db.yaml, web.yaml]"}), ""},
@@ -110,5 +115,31 @@ func TestAFolderThatAPluginNoLongerDiscoversKeepsItsObjects(t *testing.T) {
 	_, err := f.current(f.recipe(tree{"main.cue": ""}, "path: .")).Replaces(stored)
 	if err == nil || !strings.Contains(err.Error(), "from Plugin to Directory") {
 		t.Errorf("got %v", err)
+	}
+}
+
+func TestAPluginLosesObjectsOnlyOnPurpose(t *testing.T) {
+	f := newFixture(t)
+	var sockets []string
+	for _, name := range []string{"first", "second"} {
+		spec := `discover: {fileName: "*.` + name + `"}, generate: {command: [sh, -c, "cat *.` + name + `"]}`
+		sockets = append(sockets, f.startSidecar(f.newSocket(), name, spec).socket)
+	}
+	f.Plugins = plugin.NewRegistry(sockets)
+	before := tree{"app/db.second": configMap("db", "x"), "app/web.second": configMap("web", "x"), "app/blank.second": ""}
+	stored := f.stored(before, "path: app")
+	for name, c := range map[string]struct {
+		after tree
+		want  string
+	}{
+		"an input is emptied":       {before.with(tree{"app/web.second": "\n"}), "app/web.second is empty"},
+		"another plugin takes over": {before.with(tree{"app/db.first": configMap("db", "x")}), "now rendered by plugin first"},
+		"an input is deleted":       {before.without("app/web.second"), ""},
+		"converted to the other":    {tree{"app/all.first": configMap("db", "x") + "---\n" + configMap("web", "x")}, ""},
+	} {
+		_, err := f.current(f.recipe(c.after, "path: app")).Replaces(stored)
+		if (err == nil) != (c.want == "") || err != nil && !strings.Contains(err.Error(), c.want) {
+			t.Errorf("%s: got %v, want %q", name, err, c.want)
+		}
 	}
 }

@@ -26,15 +26,3 @@ func TestAStrayRefDoesNotReplaceWhatARevisionNames(t *testing.T) {
 	equal(t, "a branch whose name no commit has", f.resolve(at(repo.URL(), "deadbeef")).Revision, stray)
 	f.refuses(at(repo.URL(), "refs/heads/gone"), v1alpha1.ReasonRevisionNotFound, "refs/heads/gone")
 }
-
-func TestASubmoduleWithoutGitmodulesIsAnError(t *testing.T) {
-	f := newFixture(t)
-	lib, commit := f.repo("lib", files{"n": "lib"})
-	repo, _ := f.repo("shop", files{"n": "shop"})
-	addSubmodule(repo, lib.URL(), commit)
-	must(repo.Delete(".gitmodules"))
-	f.refuses(at(repo.URL(), ""), v1alpha1.ReasonInvalidArtifact, ".gitmodules", "vendor/lib")
-
-	must(repo.Delete("vendor/lib"))
-	f.serves(at(repo.URL(), ""), "n", "shop")
-}

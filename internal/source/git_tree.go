@@ -88,21 +88,27 @@ func (g gitFetcher) submodule(ctx context.Context, parent *access, module submod
 
 // mount returns a snapshot with others inside it.
 func mount(outer *Snapshot, mounts map[string]*Snapshot, most remote.Limit) (*tree, error) {
-	entries := outer.files("")
+	entries, undeclared := outer.files(""), slices.Clone(outer.undeclared)
 	for folder, inner := range mounts {
+		for _, name := range inner.undeclared {
+			undeclared = append(undeclared, path.Join(folder, name))
+		}
 		if entries = append(entries, inner.files(folder)...); int64(len(entries)) > most.Most {
 			return nil, most.Exceeded("the number of files in the commit and its submodules")
 		}
 	}
 	artifact := v1alpha1.Artifact{Revision: outer.artifact.Revision, Digest: "sha256:" + digestOf(entries)}
-	return &tree{snapshot: newSnapshot(artifact, entries, func(entry Entry) ([]byte, error) {
+	snapshot := newSnapshot(artifact, entries, func(entry Entry) ([]byte, error) {
 		for folder := path.Dir(entry.Path); folder != "."; folder = path.Dir(folder) {
 			if inner, found := mounts[folder]; found {
 				return inner.Read(entry.Path[len(folder)+1:])
 			}
 		}
 		return outer.Read(entry.Path)
-	})}, nil
+	})
+	slices.Sort(undeclared)
+	snapshot.undeclared = undeclared
+	return &tree{snapshot: snapshot}, nil
 }
 
 // tree returns what a held commit has, without its submodules' files.
@@ -115,8 +121,9 @@ func (g gitFetcher) tree(ctx context.Context, a *access, commit string) (*tree, 
 			return nil, err
 		}
 		t := &tree{}
+		var undeclared []string
 		if a.submodules {
-			if t.submodules, err = findSubmodules(ctx, repository, commit, listed); err != nil {
+			if t.submodules, undeclared, err = findSubmodules(ctx, repository, commit, listed); err != nil {
 				return nil, err
 			}
 		}
@@ -132,6 +139,7 @@ func (g gitFetcher) tree(ctx context.Context, a *access, commit string) (*tree, 
 			blob, err := g.repository(a).Read(commit, entry.ID)
 			return blob.Content, err
 		})
+		t.snapshot.undeclared = undeclared
 		return t, nil
 	})
 }
@@ -183,32 +191,33 @@ func (t *tree) entries(repository *git.Repository, commit string, listed []git.E
 	return entries, nil
 }
 
-func findSubmodules(ctx context.Context, repository *git.Repository, commit string, listed []git.Entry) ([]submodule, error) {
+// findSubmodules returns the submodules to fetch or, if .gitmodules is missing, the paths of all as undeclared.
+// That is no error, since a nested clone that was committed by accident leaves such an entry.
+func findSubmodules(ctx context.Context, repository *git.Repository, commit string, listed []git.Entry) (found []submodule, undeclared []string, err error) {
 	isSubmodule := func(entry git.Entry) bool { return entry.Mode == git.ModeSubmodule }
-	file := slices.IndexFunc(listed, func(entry git.Entry) bool { return entry.Path == ".gitmodules" && !isSubmodule(entry) })
-	first := slices.IndexFunc(listed, isSubmodule)
-	if first < 0 {
-		return nil, nil
+	for _, entry := range listed {
+		if isSubmodule(entry) {
+			undeclared = append(undeclared, entry.Path)
+		}
 	}
-	if file < 0 {
-		return nil, fault.Stall(v1alpha1.ReasonInvalidArtifact,
-			".gitmodules is missing, but %s is a submodule: restore the file, or remove the submodule with git rm", listed[first].Path)
+	file := slices.IndexFunc(listed, func(entry git.Entry) bool { return entry.Path == ".gitmodules" && !isSubmodule(entry) })
+	if file < 0 || len(undeclared) == 0 {
+		return nil, undeclared, nil
 	}
 	urls, err := repository.SubmoduleURLs(ctx, commit, listed[file].ID)
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
-	var found []submodule
 	for _, entry := range listed {
 		switch url, declared := urls[entry.Path]; {
 		case !isSubmodule(entry):
 		case !declared:
-			return nil, fault.Stall(v1alpha1.ReasonInvalidArtifact, ".gitmodules has no url for the submodule %s: add its path and url, or remove it", entry.Path)
+			return nil, nil, fault.Stall(v1alpha1.ReasonInvalidArtifact, ".gitmodules has no url for the submodule %s: add its path and url, or remove it", entry.Path)
 		case url != "":
 			found = append(found, submodule{path: entry.Path, url: url, commit: entry.ID})
 		}
 	}
-	return found, nil
+	return found, nil, nil
 }
 
 func (g gitFetcher) fetchLFS(ctx context.Context, a *access, commit string, pointers []git.Pointer) error {

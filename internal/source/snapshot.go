@@ -48,6 +48,8 @@ type Snapshot struct {
 	// children holds the paths in each folder, sorted.
 	children map[string][]string
 	read     func(Entry) ([]byte, error)
+	// undeclared holds the paths of the submodules that have no .gitmodules file. They have no entries.
+	undeclared []string
 	// key is that under which the Store keeps it.
 	key string
 }
@@ -101,6 +103,9 @@ func NewMemorySnapshot(files, links map[string]string) *Snapshot {
 // Artifact returns the revision and digest.
 func (s *Snapshot) Artifact() v1alpha1.Artifact { return s.artifact }
 
+// UndeclaredSubmodules returns the paths of the submodules whose files are absent because .gitmodules is missing.
+func (s *Snapshot) UndeclaredSubmodules() []string { return s.undeclared }
+
 // Lookup returns what is at a path.
 func (s *Snapshot) Lookup(name string) (Entry, bool) {
 	entry, found := s.entries[name]
@@ -117,6 +122,19 @@ func (s *Snapshot) List(folder string) ([]Entry, bool) {
 		entries[i] = s.entries[child]
 	}
 	return entries, true
+}
+
+// Below returns the files and links at or below a path.
+func (s *Snapshot) Below(name string) []Entry { return s.appendBelow(nil, name) }
+
+func (s *Snapshot) appendBelow(found []Entry, name string) []Entry {
+	if entry, ok := s.entries[name]; ok && entry.Mode != Folder {
+		return append(found, entry)
+	}
+	for _, child := range s.children[name] {
+		found = s.appendBelow(found, child)
+	}
+	return found
 }
 
 // Read returns the content of a file or the target of a link. A missing path gives

@@ -8,12 +8,15 @@ package filecheck
 import (
 	"fmt"
 	"path"
+	"slices"
 
 	"k8s.io/apimachinery/pkg/api/equality"
 
 	"github.com/hawser-cd/hawser/api/v1alpha1"
 	"github.com/hawser-cd/hawser/internal/manifest"
 	"github.com/hawser-cd/hawser/internal/render/directory"
+	"github.com/hawser-cd/hawser/internal/render/files"
+	"github.com/hawser-cd/hawser/internal/source"
 )
 
 // maxManifestSize bounds the unused files that are read to see whether they are manifests.
@@ -42,19 +45,21 @@ func Compare(last *v1alpha1.RenderStatus, next Render) (Report, error) {
 	c := comparison{before: decode(last.Fingerprints), after: decode(v1alpha1.RenderFingerprints{})}
 	c.after.addObjects(next.Objects, next.Recipe.Destination.Namespace)
 	origins := originsOf(next.Objects)
+	c.plugins = pluginsAmong(origins)
+	c.after.addPlugins(c.plugins)
 	changes := make([]sourceChange, 0, len(next.Sources))
 	for i, seen := range next.Sources {
 		from := &next.Recipe.Sources[i]
 		if from.Chart != "" {
 			continue // A published chart has no files that its user could fix.
 		}
-		files, err := seen.files(origins)
+		found, err := seen.files(path.Join(".", from.Path), origins)
 		if err != nil {
 			return Report{}, err
 		}
-		c.after.addFiles(from.RepoURL, files)
-		if previousTool, found := predecessor(last, from, seen.Tool); found {
-			changes = append(changes, sourceChange{Source: seen, from: from, files: files, previousTool: previousTool})
+		c.after.addFiles(from.RepoURL, found)
+		if previousTool, existed := predecessor(last, from); existed {
+			changes = append(changes, sourceChange{Source: seen, from: from, files: found, previousTool: previousTool})
 		}
 	}
 
@@ -72,8 +77,8 @@ func Compare(last *v1alpha1.RenderStatus, next Render) (Report, error) {
 }
 
 // predecessor finds the source of the last good render that read the same folder, and returns its tool.
-// If the spec has other options now, a person chose the present tool, and that is returned.
-func predecessor(last *v1alpha1.RenderStatus, from *v1alpha1.RecipeSource, tool v1alpha1.ApplicationSourceType) (v1alpha1.ApplicationSourceType, bool) {
+// If the spec has other options now, a person chose the present tool, and the one returned is empty.
+func predecessor(last *v1alpha1.RenderStatus, from *v1alpha1.RecipeSource) (v1alpha1.ApplicationSourceType, bool) {
 	if last.Recipe == nil || len(last.SourceTypes) != len(last.Recipe.Sources) {
 		return "", false
 	}
@@ -82,16 +87,18 @@ func predecessor(last *v1alpha1.RenderStatus, from *v1alpha1.RecipeSource, tool 
 		if earlier.RepoURL != from.RepoURL || earlier.Path != from.Path || earlier.Chart != "" {
 			continue
 		}
-		if found = true; tool != "" && equality.Semantic.DeepEqual(earlier.RenderOptions, from.RenderOptions) {
+		if found = true; equality.Semantic.DeepEqual(earlier.RenderOptions, from.RenderOptions) {
 			return last.SourceTypes[i], true
 		}
 	}
-	return tool, found
+	return "", found
 }
 
 type comparison struct {
 	before, after fingerprints
 	missing       int
+	// plugins names those that made objects of the new render.
+	plugins []string
 	// fileLeft says that a file which the last good render used is not used now.
 	fileLeft bool
 }
@@ -104,13 +111,17 @@ type sourceChange struct {
 	previousTool v1alpha1.ApplicationSourceType
 }
 
+// toolChanged reports whether another tool was detected for the same options.
+func (s sourceChange) toolChanged() bool {
+	return s.Tool != "" && s.previousTool != "" && s.previousTool != s.Tool
+}
+
 func (c comparison) problemsOf(change sourceChange) ([]string, error) {
-	toolChanged := change.previousTool != change.Tool
 	var problems []string
-	if toolChanged && c.missing > 0 {
-		problems = append(problems, describeToolChange(path.Join(".", change.from.Path), change.previousTool, change.Tool))
+	if c.missing > 0 {
+		problems = append(c.toolProblems(change), c.lostSubmodules(change)...)
 	}
-	if !c.fileLeft || c.missing == 0 && !toolChanged {
+	if !c.fileLeft || c.missing == 0 && !change.toolChanged() {
 		return problems, nil
 	}
 	for _, file := range change.files {
@@ -125,19 +136,60 @@ func (c comparison) problemsOf(change sourceChange) ([]string, error) {
 	return problems, nil
 }
 
+// toolProblems describes the detection of another tool or plugin than before.
+func (c comparison) toolProblems(change sourceChange) []string {
+	folder := path.Join(".", change.from.Path)
+	if change.toolChanged() {
+		return []string{describeToolChange(folder, change.previousTool, change.Tool)}
+	}
+	newcomer := slices.IndexFunc(c.plugins, func(name string) bool { return !c.before.usedFiles.Has(hashOf(name)) })
+	if newcomer < 0 || !c.fileLeft || change.previousTool != v1alpha1.ApplicationSourceTypePlugin {
+		return nil
+	}
+	return []string{fmt.Sprintf("the path %q is now rendered by plugin %s; check the files that the plugins discover", folder, c.plugins[newcomer])}
+}
+
+// lostSubmodules describes the submodules whose files were used, and that .gitmodules no longer declares.
+func (c comparison) lostSubmodules(change sourceChange) []string {
+	var problems []string
+	for _, submodule := range change.Snapshot.UndeclaredSubmodules() {
+		if c.before.usedFiles.Has(hashOf(change.from.RepoURL, submodule)) {
+			problems = append(problems, files.DescribeUndeclared(submodule))
+		}
+	}
+	return problems
+}
+
 func (c comparison) problemOf(change sourceChange, f file) (string, error) {
 	name := hashOf(change.from.RepoURL, f.Path)
 	switch {
 	case f.role == roleManifest, c.before.ignoredFiles.Has(name):
 		return "", nil
+	case f.Mode == source.Folder:
+		return c.movedInto(change, f.Path), nil
 	case !c.before.usedFiles.Has(name):
 		return c.misnamed(change, f)
-	case f.role == roleSkipped && change.previousTool == change.Tool:
+	case f.role == roleSkipped && !change.toolChanged():
 		text, err := change.text(f.Entry)
-		return whySkipped(f.Path, text), err
+		return whySkipped(change.Tool, f.Path, text), err
 	default:
 		return "", nil
 	}
+}
+
+// movedInto describes a manifest that moved into a new subfolder of a directory that does not recurse, if one did.
+func (c comparison) movedInto(change sourceChange, folder string) string {
+	recurses := change.from.Directory != nil && change.from.Directory.Recurse
+	if change.Tool != v1alpha1.ApplicationSourceTypeDirectory || recurses || c.before.usedFiles.Has(hashOf(change.from.RepoURL, folder)) {
+		return ""
+	}
+	for _, entry := range change.Snapshot.Below(folder) {
+		oldName, content := hashOf(change.from.RepoURL, path.Join(path.Dir(folder), entry.Name())), hashOf(entry.ID)
+		if c.before.usedFiles.Has(oldName) && !c.after.usedFiles.Has(oldName) || c.before.contents.Has(content) && !c.after.contents.Has(content) {
+			return entry.Path + " is in a subfolder, which is not rendered; set directory.recurse, or move the file back"
+		}
+	}
+	return ""
 }
 
 // misnamed describes a new file that gives no objects, if it seems to be one that did under another name.

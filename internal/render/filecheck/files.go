@@ -15,6 +15,7 @@ import (
 	"github.com/hawser-cd/hawser/internal/render/directory"
 	"github.com/hawser-cd/hawser/internal/render/files"
 	"github.com/hawser-cd/hawser/internal/render/job"
+	"github.com/hawser-cd/hawser/internal/render/plugin"
 	"github.com/hawser-cd/hawser/internal/source"
 )
 
@@ -40,7 +41,7 @@ type Source struct {
 type role uint8
 
 const (
-	// roleUnread is a file in a listed folder that the tool did not read.
+	// roleUnread is a file or subfolder in a listed folder that the tool did not read.
 	roleUnread role = iota
 	// roleSkipped is a file that the tool read, and that is blank or is not a manifest.
 	roleSkipped
@@ -66,18 +67,37 @@ func originsOf(objects []manifest.Object) sets.Set[string] {
 	return origins
 }
 
-// files returns each file that the tool read or listed, in order of path.
-func (s Source) files(origins sets.Set[string]) ([]file, error) {
+// pluginsAmong returns the names of the plugins that are among some origins, in order.
+func pluginsAmong(origins sets.Set[string]) []string {
+	var names []string
+	for _, origin := range sets.List(origins) {
+		if name, isPlugin := strings.CutPrefix(origin, plugin.OriginPrefix); isPlugin {
+			names = append(names, name)
+		}
+	}
+	return names
+}
+
+// files returns each file that the tool read or listed, and each subfolder that it did not enter, in order of path.
+// A plugin counts as having read all files below the source's folder.
+func (s Source) files(sourceFolder string, origins sets.Set[string]) ([]file, error) {
 	found := map[string]file{}
-	for _, folder := range s.Listed {
+	listed := sets.New(s.Listed...)
+	for folder := range listed {
 		entries, _ := s.Snapshot.List(folder)
 		for _, entry := range entries {
-			if entry.Mode == source.File || entry.Mode == source.Executable {
+			if entry.Mode != source.Symlink && !listed.Has(entry.Path) {
 				found[entry.Path] = file{Entry: entry, role: roleUnread}
 			}
 		}
 	}
-	for _, name := range s.Read {
+	read := slices.Clip(s.Read)
+	if s.Tool == v1alpha1.ApplicationSourceTypePlugin {
+		for _, entry := range s.Snapshot.Below(sourceFolder) {
+			read = append(read, entry.Path)
+		}
+	}
+	for _, name := range read {
 		target, err := files.Find(s.Snapshot, job.OpStat, name)
 		if err != nil {
 			return nil, err
@@ -134,8 +154,8 @@ var (
 )
 
 // whySkipped says why a file that used to give objects gives none, or returns "" if its author meant that.
-func whySkipped(name string, text []byte) string {
-	if !directory.HasManifestExtension(name) {
+func whySkipped(tool v1alpha1.ApplicationSourceType, name string, text []byte) string {
+	if tool != v1alpha1.ApplicationSourceTypePlugin && !directory.HasManifestExtension(name) {
 		return ""
 	}
 	text = bytes.TrimSpace(separatorLine.ReplaceAll(text, nil))

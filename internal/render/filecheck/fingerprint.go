@@ -5,6 +5,7 @@ import (
 	"crypto/sha256"
 	"encoding/binary"
 	"maps"
+	"path"
 	"slices"
 	"strings"
 
@@ -61,12 +62,22 @@ func (f fingerprints) addObjects(objects []manifest.Object, namespace string) {
 func (f fingerprints) addFiles(repoURL string, files []file) {
 	for _, file := range files {
 		if file.used() {
-			f.usedFiles.Insert(hashOf(repoURL, file.Path))
+			// Its folders count too, since any of them may be a submodule.
+			for name := file.Path; name != "."; name = path.Dir(name) {
+				f.usedFiles.Insert(hashOf(repoURL, name))
+			}
 		} else {
 			f.ignoredFiles.Insert(hashOf(repoURL, file.Path))
 		}
 		if file.role == roleManifest {
 			f.contents.Insert(hashOf(file.ID))
 		}
+	}
+}
+
+// addPlugins records the plugins that made objects as if they were used files.
+func (f fingerprints) addPlugins(names []string) {
+	for _, name := range names {
+		f.usedFiles.Insert(hashOf(name))
 	}
 }

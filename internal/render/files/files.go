@@ -93,7 +93,7 @@ func resolve(snapshot *source.Snapshot, name string) (_ *source.Entry, refusal s
 		}
 		next, ok := snapshot.Lookup(path.Join(at.Path, element))
 		if !ok || at.Mode != source.Folder {
-			return nil, "", nil
+			return nil, whyAbsent(snapshot, path.Join(at.Path, element, rest)), nil
 		}
 		if next.Mode != source.Symlink {
 			at = next
@@ -116,4 +116,19 @@ func resolve(snapshot *source.Snapshot, name string) (_ *source.Entry, refusal s
 		rest = string(target) + "/" + rest
 	}
 	return &at, "", nil
+}
+
+// whyAbsent explains a missing path that is at, below or above an undeclared submodule. For any other it returns "".
+func whyAbsent(snapshot *source.Snapshot, name string) string {
+	for _, submodule := range snapshot.UndeclaredSubmodules() {
+		if strings.HasPrefix(name+"/", submodule+"/") || strings.HasPrefix(submodule, name+"/") {
+			return DescribeUndeclared(submodule)
+		}
+	}
+	return ""
+}
+
+// DescribeUndeclared says why the files of a submodule are absent, and what to do.
+func DescribeUndeclared(submodule string) string {
+	return submodule + " is a submodule, but .gitmodules is missing; restore that file, or remove the submodule with git rm"
 }

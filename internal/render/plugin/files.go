@@ -17,22 +17,10 @@ import (
 // Fingerprint answers a job.OpTree. It covers the name, mode and content of all at or below a path.
 func Fingerprint(snapshot *source.Snapshot, name string) string {
 	hash := sha256.New()
-	for _, entry := range below(snapshot, name, nil) {
+	for _, entry := range snapshot.Below(name) {
 		_, _ = fmt.Fprintf(hash, "%d %s %s\x00", entry.Mode, entry.ID, entry.Path)
 	}
 	return fmt.Sprintf("%x", hash.Sum(nil))
-}
-
-// below appends the files and links at or below a path.
-func below(snapshot *source.Snapshot, name string, found []source.Entry) []source.Entry {
-	if entry, ok := snapshot.Lookup(name); ok && entry.Mode != source.Folder {
-		return append(found, entry)
-	}
-	children, _ := snapshot.List(name)
-	for _, child := range children {
-		found = below(snapshot, child.Path, found)
-	}
-	return found
 }
 
 // parcel is the files that a plugin gets. It can read no others, so they are its inputs.
@@ -81,7 +69,7 @@ func (p *parcel) take(name string) error {
 	if _, err := p.Tree.Host.Ask(job.Query{Op: job.OpTree, Mount: p.Tree.Mount, Name: name}); err != nil {
 		return err
 	}
-	for _, entry := range below(p.Snapshot, name, nil) {
+	for _, entry := range p.Snapshot.Below(name) {
 		if entry.Mode != source.Symlink {
 			p.entries[entry.Path] = entry
 		} else if err := p.follow(entry); err != nil {

@@ -20,6 +20,9 @@ import (
 // same inputs need not fail twice.
 const afterFailure = time.Minute
 
+// OriginPrefix is followed by the plugin's name in the origin of each object that a plugin made.
+const OriginPrefix = "the output of plugin "
+
 // Source is what a plugin may render.
 type Source struct {
 	// Tree records what is read of Snapshot.
@@ -63,7 +66,7 @@ func (s *Set) Render(ctx context.Context, from Source) (*Output, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Output{Generated: job.Generated{Origin: "the output of plugin " + plugin.Name, Data: data}, Unsupported: plugin.Unsupported}, nil
+	return &Output{Generated: job.Generated{Origin: OriginPrefix + plugin.Name, Data: data}, Unsupported: plugin.Unsupported}, nil
 }
 
 func (s *Set) named(ctx context.Context, from *Source, name string) (*installed, error) {
