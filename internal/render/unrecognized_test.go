@@ -126,7 +126,7 @@ func TestAPluginLosesObjectsOnlyOnPurpose(t *testing.T) {
 		sockets = append(sockets, f.startSidecar(f.newSocket(), name, spec).socket)
 	}
 	f.Plugins = plugin.NewRegistry(sockets)
-	before := tree{"app/db.second": configMap("db", "x"), "app/web.second": configMap("web", "x"), "app/blank.second": ""}
+	before := tree{"app/db.second": configMap("db", "x") + "---\n", "app/web.second": configMap("web", "x"), "app/blank.second": ""}
 	stored := f.stored(before, "path: app")
 	for name, c := range map[string]struct {
 		after tree
