@@ -49,6 +49,8 @@ type CascadeItem struct {
 	// Owner is the Application, set or Sync that deployed it, as in "Application hawser-system/shop".
 	Owner  string        `json:"owner"`
 	Action CascadeAction `json:"action"`
+	// LosesData says that data is lost with it, and that confirming the list approves this.
+	LosesData bool `json:"losesData,omitempty"`
 	// Message says why it is held or kept, or that data is lost with it.
 	Message string `json:"message,omitempty"`
 	// Dependents are the volumes and others' workloads that Kubernetes deletes with it.
@@ -58,6 +60,17 @@ type CascadeItem struct {
 // Deleted counts the items that are deleted, at once or on a further approval.
 func (c *Cascade) Deleted() int {
 	return len(slices.DeleteFunc(slices.Clone(c.Items), func(item CascadeItem) bool { return item.Action == CascadeKeep }))
+}
+
+// DataLosses names the items whose loss of data a confirmation approves.
+func (c *Cascade) DataLosses() []string {
+	var names []string
+	for _, item := range c.Items {
+		if item.LosesData {
+			names = append(names, inventory.KeyOf(item.ObjectReference).String())
+		}
+	}
+	return names
 }
 
 // ApplicationCascade lists what a cascading deletion of an Application would do.
@@ -151,6 +164,7 @@ func (s *Service) itemsOf(ctx context.Context, member *preview.CascadeMember, ri
 		}
 		item := CascadeItem{ObjectReference: object.ObjectReference, UID: object.UID, Owner: rights.key.String(), Dependents: object.Dependents}
 		item.Action, item.Message = cascadeAction(object.Verdict, rights.delete)
+		item.LosesData = item.Action == CascadeDelete && object.Verdict.Hold == v1alpha1.HoldData
 		items = append(items, item)
 	}
 	return items

@@ -8,7 +8,11 @@ import (
 	"github.com/hawser-cd/hawser/internal/appset"
 	"github.com/hawser-cd/hawser/internal/auth/rbac"
 	"github.com/hawser-cd/hawser/internal/service"
+	"github.com/hawser-cd/hawser/internal/status"
 )
+
+// listedLosses is how many objects the warning about lost data names.
+const listedLosses = 5
 
 var errDenied = service.Errorf(service.PermissionDenied, "permission denied")
 
@@ -157,7 +161,10 @@ func (u *ui) askDelete(r *http.Request) (*page, error) {
 		question
 		Name, Set string
 		Cascade   *service.Cascade
-	}{newQuestion(r, "Delete "+app.Name+"?", "Delete", app.Path), app.App.Name, appset.SetNamedBy(app.App), cascade}
+		// DataLosses stands above the list, which may be too long to show them without scrolling.
+		DataLosses string
+	}{newQuestion(r, "Delete "+app.Name+"?", "Delete", app.Path), app.App.Name, appset.SetNamedBy(app.App), cascade,
+		status.List(cascade.DataLosses(), listedLosses, ", ")}
 	q.Danger, q.Subject = true, app.subject()
 	return asking("ask-delete", q), nil
 }

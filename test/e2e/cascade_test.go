@@ -53,6 +53,13 @@ var _ = Describe("A cascade that reaches a volume", func() {
 		Expect(set.App("db").Object("PersistentVolumeClaim", "data").Exists()).To(BeFalse())
 	})
 
+	It("is named above the list in the UI's dialog", func() {
+		parent, set := familyWithVolume()
+		v := visit(asAdmin(), parent.Page()+"/delete")
+		v.Clicks("Delete its 4 objects too")
+		v.Sees(".cascaded .notice", "PersistentVolumeClaim "+set.Name+"/data")
+	})
+
 	It("is held when the garbage collector deletes a set's Applications, and the CLI approves what they own", func() {
 		home := unique("home")
 		set := planSet(files{"db/all.yaml": documents(namespace(home), placedIn(home, statefulSet("db", "db", "Delete")))}).Create(listOf("db"))
