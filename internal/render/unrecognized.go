@@ -1,6 +1,7 @@
 package render
 
 import (
+	"context"
 	"fmt"
 
 	"github.com/hawser-cd/hawser/api/v1alpha1"
@@ -46,6 +47,25 @@ func (r *Result) Replaces(stored *v1alpha1.Render) (v1alpha1.RenderFingerprints,
 	}
 	return report.Fingerprints, fault.Stall(v1alpha1.ReasonRenderFailed,
 		"%s. If the change is intended, set the annotation %s to %q", message, v1alpha1.AcceptRevisionAnnotation, revision).Again(r.Again)
+}
+
+// CheckReplacement is Result.Replaces for a complete recipe that is not the Render's own, such as that of
+// a sync to another revision. It blocks only as Manifests does.
+func (s *Service) CheckReplacement(ctx context.Context, recipe *v1alpha1.Recipe, stored *v1alpha1.Render) error {
+	request, err := s.newRequest(ctx, recipe)
+	if err != nil {
+		return err
+	}
+	request.pinned = true
+	result, err := s.await(ctx, "manifests "+request.identity(recipe), request, nil)
+	if err != nil {
+		return err
+	}
+	// A person accepts this recipe by its own revision.
+	stored = stored.DeepCopy()
+	stored.Status.BrokenSince = nil
+	_, err = result.Replaces(stored)
+	return err
 }
 
 func (r *Result) sourcesSeen() []filecheck.Source {

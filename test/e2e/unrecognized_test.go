@@ -31,6 +31,7 @@ var _ = Describe("A file that is no longer recognized", func() {
 
 		commit := app.Push(nil, "kustomization.yaml")
 		app.Await(BeFailing("kustomization.yaml", v1alpha1.AcceptRevisionAnnotation, commit[:7]))
+		Expect(app.Sync(v1alpha1.SyncOperation{Revision: commit, Prune: true}).Message).To(ContainSubstring(v1alpha1.AcceptRevisionAnnotation))
 		Expect(app.Object("ConfigMap", "web").Exists()).To(BeTrue())
 
 		app.Link("Application").Annotate(v1alpha1.AcceptRevisionAnnotation, commit[:7])

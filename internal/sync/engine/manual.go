@@ -104,7 +104,20 @@ func (p *pass) requestedRecipe(ctx context.Context, requestID string, sync *v1al
 	if err := replaceSources(recipe, sync); err != nil {
 		return nil, err
 	}
-	return p.Renderer.ResolveFor(ctx, p.sync.UID, requestID, recipe)
+	if recipe, err = p.Renderer.ResolveFor(ctx, p.sync.UID, requestID, recipe); err != nil {
+		return nil, err
+	}
+	if !sync.Prune || wasDeployed(p.status.History, recipe) {
+		return recipe, nil
+	}
+	// Pipelines name the commit that they pushed, and must not prune what the Render would refuse to.
+	return recipe, p.Renderer.CheckReplacement(ctx, recipe, p.render)
+}
+
+func wasDeployed(history []v1alpha1.SyncHistory, recipe *v1alpha1.Recipe) bool {
+	return slices.ContainsFunc(history, func(entry v1alpha1.SyncHistory) bool {
+		return slices.Equal(entry.Recipe.Revisions(), recipe.Revisions())
+	})
 }
 
 func (p *pass) pastRecipe(id int64) (*v1alpha1.Recipe, error) {
