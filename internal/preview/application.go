@@ -110,6 +110,10 @@ func (p patient) Manifests(ctx context.Context, recipe *v1alpha1.Recipe) (*manif
 	return await(ctx, func() (*manifest.Set, error) { return p.Renderer.Manifests(ctx, recipe) })
 }
 
+func (p patient) StandInManifests(ctx context.Context, recipe *v1alpha1.Recipe) (*manifest.Set, error) {
+	return await(ctx, func() (*manifest.Set, error) { return p.Renderer.StandInManifests(ctx, recipe) })
+}
+
 // resolve completes a recipe with what its branches mean now.
 func resolve(ctx context.Context, s *stack.Stack, recipe *v1alpha1.Recipe) (*v1alpha1.Recipe, error) {
 	return await(ctx, func() (*v1alpha1.Recipe, error) { return s.Renderer.Resolve(ctx, recipe) })

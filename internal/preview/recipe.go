@@ -7,6 +7,7 @@ import (
 	"github.com/hawser-cd/hawser/api/v1alpha1"
 	"github.com/hawser-cd/hawser/internal/manifest"
 	"github.com/hawser-cd/hawser/internal/stack"
+	"github.com/hawser-cd/hawser/internal/sync/engine"
 )
 
 // Recipe returns the complete recipe of an Application, stored or not: its Render's, if that is for the same spec.
@@ -24,4 +25,14 @@ func Recipe(ctx context.Context, s *stack.Stack, app *v1alpha1.Application) (*v1
 // Manifests returns the objects of a complete recipe, not masked. It blocks until they are rendered.
 func Manifests(ctx context.Context, s *stack.Stack, recipe *v1alpha1.Recipe) (*manifest.Set, error) {
 	return patient{s.Renderer}.Manifests(ctx, recipe)
+}
+
+// EarlierManifests is Manifests for a recipe of the history.
+func EarlierManifests(ctx context.Context, s *stack.Stack, recipe *v1alpha1.Recipe) (*manifest.Set, error) {
+	return await(ctx, func() (*manifest.Set, error) { return s.Renderer.EarlierManifests(ctx, recipe) })
+}
+
+// Derived returns what the manifests of a recipe made of their secrets.
+func Derived(ctx context.Context, s *stack.Stack, recipe *v1alpha1.Recipe, set *manifest.Set) manifest.Derived {
+	return engine.Derived(ctx, patient{s.Renderer}, recipe, set)
 }

@@ -55,6 +55,8 @@ func (s *session) inquire(query job.Query) *inquiry {
 	go func() {
 		defer close(pending.done)
 		switch {
+		case s.standIns && s.isUnknownRemote(query):
+			pending.err = errStandInRemote
 		case query.Op == job.OpFetch:
 			pending.external, pending.err = s.fetch(query)
 		case query.Op == job.OpDownload:
@@ -63,6 +65,9 @@ func (s *session) inquire(query job.Query) *inquiry {
 			pending.external = withholdObject(query)
 		default:
 			pending.external, pending.err = s.askDestination(query)
+		}
+		if s.standIns && pending.err == nil {
+			pending.external = withStandIns(query, pending.external, s.config.limits.YAML)
 		}
 	}()
 	return pending

@@ -52,6 +52,8 @@ type request struct {
 	view string
 	// digestsOnly says that the caller deploys nothing, so outdated generated values will do.
 	digestsOnly bool
+	// standIns replaces each value of an encrypted file or a Secret.
+	standIns bool
 }
 
 func (s *Service) newRequest(ctx context.Context, recipe *v1alpha1.Recipe) (request, error) {

@@ -169,7 +169,26 @@ func (s *Service) Manifests(ctx context.Context, recipe *v1alpha1.Recipe) (*mani
 	if err != nil {
 		return nil, err
 	}
+	return s.pinnedManifests(ctx, request)
+}
+
+// EarlierManifests is Manifests for a recipe of the history. Its result has a place of its own in
+// the cache, so that a walk through the history displaces neither the current render nor itself.
+func (s *Service) EarlierManifests(ctx context.Context, recipe *v1alpha1.Recipe) (*manifest.Set, error) {
+	request, err := s.newRequest(ctx, recipe)
+	if err != nil {
+		return nil, err
+	}
 	identity := request.identity(recipe)
+	if set := s.recall(identity, request); set != nil {
+		return set, nil
+	}
+	request.plan = hash(appendFields(nil, "earlier", identity))
+	return s.pinnedManifests(ctx, request)
+}
+
+func (s *Service) pinnedManifests(ctx context.Context, request request) (*manifest.Set, error) {
+	identity := request.identity(request.recipe)
 	if set := s.recall(identity, request); set != nil {
 		return set, nil
 	}

@@ -127,7 +127,7 @@ func (t *trace) find(query job.Query) (files.Finding, error) {
 		}
 		// The envelopes fix the key, so all that can change is whether they open.
 		answer := t.keys.Open(query.Name)
-		t.private = true
+		answer.StandIns, t.private = t.standIns, true
 		return files.Finding{Answer: answer, Fingerprint: answer.Refusal}, nil
 	case job.OpEnv:
 		var value string

@@ -148,7 +148,7 @@ func (s *Service) GetApplication(ctx context.Context, request GetRequest) (*v1al
 	if err != nil {
 		return nil, err
 	}
-	return presentable(app), nil
+	return s.visibleApplication(ctx, app), nil
 }
 
 // refreshed returns an Application after a refresh that began during the call.
@@ -213,7 +213,7 @@ func (s *Service) ApplicationLinks(ctx context.Context, ref AppRef) (*Links, err
 	if err != nil {
 		return nil, err
 	}
-	links := &Links{Application: presentable(app)}
+	links := &Links{Application: s.visibleApplication(ctx, app)}
 	if links.Render, err = findLink[v1alpha1.Render](ctx, s.Client, app); err != nil {
 		return nil, err
 	}
@@ -221,6 +221,7 @@ func (s *Service) ApplicationLinks(ctx context.Context, ref AppRef) (*Links, err
 		return nil, err
 	}
 	links.Overrides = override.Standing(app, links.Render, links.Sync)
+	links.Sync = s.visibleSync(ctx, app, links.Sync)
 	if links.Render != nil {
 		links.Sources, err = chain.Reader{Cache: s.Client}.Sources(ctx, links.Render)
 		links.Sources = slices.DeleteFunc(links.Sources, func(source *v1alpha1.Source) bool { return source == nil })

@@ -106,7 +106,7 @@ func (s *Service) ListApplications(ctx context.Context, query ApplicationQuery) 
 	}
 	list.Items = make([]*v1alpha1.Application, len(selected))
 	for i, entry := range selected {
-		list.Items[i] = presentable(entry.app)
+		list.Items[i] = s.visibleApplication(ctx, entry.app)
 	}
 	return list, nil
 }
@@ -174,7 +174,7 @@ func (s *Service) WatchApplications(ctx context.Context, query ApplicationFilter
 			return filter.selects(entry) && filter.inState(entry) && rights.use(ctx, rbac.Applications, entry.object)
 		},
 		send: func(kind watch.EventType, app *v1alpha1.Application) error {
-			return send(ApplicationEvent{Type: kind, Application: presentable(app)})
+			return send(ApplicationEvent{Type: kind, Application: s.visibleApplication(ctx, app)})
 		},
 	})
 }

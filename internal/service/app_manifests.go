@@ -67,6 +67,7 @@ func (s *Service) ApplicationManifests(ctx context.Context, query ManifestsQuery
 		return nil, err
 	}
 	masker, revisions := maskerOf(set), recipe.Revisions()
+	masker.AddDerived(preview.Derived(ctx, s.Stack, recipe, set))
 	result := &Manifests{
 		Manifests: make([]string, len(set.Objects)), Namespace: app.Spec.Destination.Namespace, Server: app.Spec.Destination.Server,
 		Revision: revisions[0], Revisions: revisions, Warnings: s.Renderer.LeftOut(ctx, recipe),

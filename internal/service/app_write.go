@@ -44,7 +44,7 @@ func (s *Service) edit(ctx context.Context, ref AppRef, action string, change fu
 	if err != nil {
 		return nil, err
 	}
-	return presentable(app), nil
+	return s.visibleApplication(ctx, app), nil
 }
 
 // Validation is the part of a request that says whether a spec is checked against its project.
@@ -97,7 +97,7 @@ func (s *Service) CreateApplication(ctx context.Context, request CreateRequest) 
 		return nil, err
 	}
 	s.Audit(ctx, app, eventCreated, "created the Application", request.Reason)
-	return presentable(app), nil
+	return s.visibleApplication(ctx, app), nil
 }
 
 // recreate answers the creation of an Application that exists.
@@ -108,7 +108,7 @@ func (s *Service) recreate(ctx context.Context, ref AppRef, request CreateReques
 		return nil, err
 	}
 	if holds(existing, given) {
-		return presentable(existing), nil
+		return s.visibleApplication(ctx, existing), nil
 	}
 	if !request.Upsert {
 		return nil, Invalid("upsert", "an Application %s exists and differs; set upsert to update it", existing.Name)

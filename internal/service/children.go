@@ -24,13 +24,20 @@ func (s *Service) mayInspect(ctx context.Context, object *unstructured.Unstructu
 		return s.Permits(ctx, rbac.Applications, rbac.Get, rbacObject(s.Namespace, project, object.GetNamespace(), object.GetName()))
 	case "ApplicationSet":
 		set := &v1alpha1.ApplicationSet{}
-		return runtime.DefaultUnstructuredConverter.FromUnstructured(object.Object, set) == nil &&
-			s.Permits(ctx, rbac.ApplicationSets, rbac.Get, s.objectOfSet(set)) && !s.rowAccessTo(ctx, set).restricted
+		return runtime.DefaultUnstructuredConverter.FromUnstructured(object.Object, set) == nil && s.mayInspectSet(ctx, set)
 	case "AppProject":
-		return s.Permits(ctx, rbac.Projects, rbac.Get, object.GetName()) && s.mayGetAllIn(ctx, object.GetName())
+		return s.mayInspectProject(ctx, object.GetName())
 	default:
 		return true
 	}
+}
+
+func (s *Service) mayInspectSet(ctx context.Context, set *v1alpha1.ApplicationSet) bool {
+	return s.Permits(ctx, rbac.ApplicationSets, rbac.Get, s.objectOfSet(set)) && !s.rowAccessTo(ctx, set).restricted
+}
+
+func (s *Service) mayInspectProject(ctx context.Context, name string) bool {
+	return s.Permits(ctx, rbac.Projects, rbac.Get, name) && s.mayGetAllIn(ctx, name)
 }
 
 // mayGetAllIn reports whether the caller may get the Applications of a project, whatever their names.

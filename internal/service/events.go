@@ -12,6 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/hawser-cd/hawser/api/v1alpha1"
 	"github.com/hawser-cd/hawser/internal/auth/rbac"
 )
 
@@ -33,7 +34,7 @@ func (s *Service) ApplicationEvents(ctx context.Context, query EventsQuery) (*co
 		if err != nil {
 			return nil, err
 		}
-		return s.eventsOf(ctx, app)
+		return s.ownEvents(ctx, app)
 	}
 	w, err := s.walkOf(ctx, query.AppRef)
 	if err != nil {
@@ -63,6 +64,19 @@ func (s *Service) ApplicationEvents(ctx context.Context, query EventsQuery) (*co
 		return nil, errNotInTree
 	}
 	return s.tidyEvents(events), nil
+}
+
+// ownEvents returns the Events of an Application, less their quotes of objects that the caller may not get.
+func (s *Service) ownEvents(ctx context.Context, app *v1alpha1.Application) (*corev1.EventList, error) {
+	events, err := s.eventsOf(ctx, app)
+	if err != nil {
+		return nil, err
+	}
+	filter := s.quoteFilterOf(ctx, app)
+	for i := range events.Items {
+		events.Items[i].Message = filter.message(events.Items[i].Message)
+	}
+	return events, nil
 }
 
 func (d *destination) events(ctx context.Context, object *unstructured.Unstructured) ([]corev1.Event, error) {

@@ -44,6 +44,7 @@ type liveMasker struct {
 	*diff.Masker
 	// sets are the manifests that the objects may have come from, newest first.
 	sets      []*manifest.Set
+	derived   manifest.Derived
 	namespace string
 }
 
@@ -55,31 +56,39 @@ func (s *Service) liveMasker(ctx context.Context, d *destination) (*liveMasker, 
 		if set, err := preview.Manifests(ctx, s.Stack, recipe); err != nil {
 			failure = fmt.Errorf("the manifests say which values are secret, and cannot be rendered now: %w", err)
 		} else {
-			m.sets = append(m.sets, set)
+			m.add(set, preview.Derived(ctx, s.Stack, recipe, set))
 		}
 	}
 	usedSecrets := d.sync != nil && (d.sync.Status.UsedSecrets || slices.ContainsFunc(m.sets, func(set *manifest.Set) bool { return len(set.Secrets) > 0 }))
 	if usedSecrets {
-		m.sets = append(m.sets, s.earlierManifests(ctx, d.sync.Status.History)...)
+		s.addEarlierManifests(ctx, m, d.sync.Status.History)
 	}
 	if m.Masker = maskerOf(m.sets...); usedSecrets {
 		m.SuspectAllBut(m.sets)
 	}
+	m.AddDerived(m.derived)
 	return m, failure
 }
 
-// earlierManifests returns, newest first, those of the history that can be rendered soon. Unpruned
+func (m *liveMasker) add(set *manifest.Set, derived manifest.Derived) {
+	m.sets, m.derived = append(m.sets, set), m.derived.Join(derived)
+}
+
+// addEarlierManifests adds, newest first, those of the history that can be rendered soon. Unpruned
 // objects, old Pods, their logs and Events may all hold secrets of those.
-func (s *Service) earlierManifests(ctx context.Context, history []v1alpha1.SyncHistory) []*manifest.Set {
+func (s *Service) addEarlierManifests(ctx context.Context, m *liveMasker, history []v1alpha1.SyncHistory) {
 	ctx, cancel := context.WithTimeout(ctx, briefRenderWait)
 	defer cancel()
-	var sets []*manifest.Set
 	for i := len(history) - 2; i >= 0 && ctx.Err() == nil; i-- {
-		if set, err := preview.Manifests(ctx, s.Stack, &history[i].Recipe); err == nil {
-			sets = append(sets, set)
+		set, err := preview.EarlierManifests(ctx, s.Stack, &history[i].Recipe)
+		if err != nil {
+			continue
+		}
+		// With no time left, all of its fields would count as derived. What only it explains is hidden anyway.
+		if derived := preview.Derived(ctx, s.Stack, &history[i].Recipe, set); ctx.Err() == nil {
+			m.add(set, derived)
 		}
 	}
-	return sets
 }
 
 // textMask returns the function that masks the texts about one live object, or with nil about any.

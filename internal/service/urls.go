@@ -16,19 +16,19 @@ import (
 // maskURLs returns an object with the credentials in all of its URLs masked, which kubectl can store
 // in any field. It is a copy only if there are any.
 func maskURLs[T any](object *T) *T {
-	return rewrite(object, func(_, text string) string { return redact.URLs(text) })
+	return rewrite(object, "@", func(_, text string) string { return redact.URLs(text) })
 }
 
 // unmaskURLs undoes maskURLs for each text that is written back as it was read. It refuses any
 // other masked one, which would take the place of a credential.
 func unmaskURLs[T any](given, stored *T) (restored *T, err error) {
 	originals := map[string][]string{}
-	rewrite(stored, func(_, text string) string {
+	rewrite(stored, "@", func(_, text string) string {
 		masked := redact.URLs(text)
 		originals[masked] = append(originals[masked], text)
 		return text
 	})
-	restored = rewrite(given, func(path, text string) string {
+	restored = rewrite(given, "@", func(path, text string) string {
 		switch same := originals[text]; {
 		case len(same) > 1:
 			// Those that differ only in their credentials are told apart by their order.
@@ -44,10 +44,10 @@ func unmaskURLs[T any](given, stored *T) (restored *T, err error) {
 	return restored, err
 }
 
-// rewrite offers each text with an "@" to change, and returns a copy if that changes any.
-func rewrite[T any](object *T, change func(path, text string) string) *T {
+// rewrite offers each text that contains a marker to change, and returns a copy if that changes any.
+func rewrite[T any](object *T, marker string, change func(path, text string) string) *T {
 	encoded, _ := json.Marshal(object) // It was decoded from JSON.
-	if !bytes.Contains(encoded, []byte("@")) {
+	if !bytes.Contains(encoded, []byte(marker)) {
 		return object
 	}
 	decoder := json.NewDecoder(bytes.NewReader(encoded))
@@ -56,6 +56,9 @@ func rewrite[T any](object *T, change func(path, text string) string) *T {
 	_ = decoder.Decode(&tree)
 	changed := false
 	rewriteNode("", tree, func(path, text string) string {
+		if !strings.Contains(text, marker) {
+			return text
+		}
 		next := change(path, text)
 		changed = changed || next != text
 		return next
@@ -72,9 +75,7 @@ func rewrite[T any](object *T, change func(path, text string) string) *T {
 func rewriteNode(path string, node any, change func(path, text string) string) any {
 	switch node := node.(type) {
 	case string:
-		if strings.Contains(node, "@") {
-			return change(strings.TrimPrefix(path, "."), node)
-		}
+		return change(strings.TrimPrefix(path, "."), node)
 	case []any:
 		for i, item := range node {
 			node[i] = rewriteNode(fmt.Sprintf("%s[%d]", path, i), item, change)

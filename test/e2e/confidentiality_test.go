@@ -64,6 +64,35 @@ var _ = Describe("Confidentiality: a decrypted value", func() {
 		expectNoLeakIn("the answers", shown, token)
 	})
 
+	It("is masked after a template has changed it, and a reader cannot test guesses of it", func() {
+		giveKey("default", key)
+		token := newCanary()
+		app := deployApp(files{
+			"Chart.yaml": chart, "values.yaml": values(token), "templates/plain.yaml": configMap("plain", "before"),
+			"templates/a.yaml": configMap("a", "{{ upper .Values.token }}"), "templates/b.yaml": configMap("b", "{{ .Values.token }}"),
+		})
+		reader := asAccount("applications, get, default/*")
+		for _, route := range []string{app.route("GET", "/manifests"), app.route("GET", "/managed-resources"), app.on("GET", "", "", "ConfigMap", "a")} {
+			Expect(reader.Do(route, "")).To(And(ContainSubstring("++++++++"), Not(ContainSubstring(strings.ToUpper(token)))), route)
+		}
+
+		answerTo := func(guess string) string {
+			branch := unique("guess")
+			Expect(app.Repo.SetBranch(branch, gitserver.DefaultBranch)).To(Succeed())
+			must(app.Repo.Apply(gitserver.Change{Branch: branch, Files: files{
+				"templates/b.yaml": configMap("b", guess), "templates/plain.yaml": configMap("plain", guess),
+			}}))
+			items := fetch[service.ManagedResources](reader, app.route("GET", "/managed-resources?revision="+branch), "").Items
+			Expect(items).To(ContainElement(HaveField("LiveState", ContainSubstring("before"))))
+			var answer string
+			for _, item := range items {
+				answer += fmt.Sprintln(item.Action, item.Cause, item.Reason, item.Fields, item.TargetState, item.LiveState, item.PredictedLiveState)
+			}
+			return strings.ReplaceAll(answer, guess, "GUESS")
+		}
+		Expect(answerTo(token)).To(Equal(answerTo(newCanary())))
+	})
+
 	It("is not used for a reader's render of another revision, and neither is the cluster", func() {
 		team := newProject(`{sourceRepos: ["*"], destinations: [{server: "*", namespace: "*"}], allowHelmLookup: true}`)
 		giveKey(team, key)
@@ -73,17 +102,17 @@ var _ = Describe("Confidentiality: a decrypted value", func() {
 		Expect(app.Repo.SetBranch("proposal", gitserver.DefaultBranch)).To(Succeed())
 		must(app.Repo.Apply(gitserver.Change{Branch: "proposal", Files: files{
 			"templates/values.yaml": configMap("values", "1"),
-			"templates/a.yaml": `{apiVersion: v1, kind: ConfigMap, metadata: {name: a}, data: {value:
-  '{{ print .Values.token .Values.more (lookup "v1" "ConfigMap" .Release.Namespace "values").data | upper }}'}}`,
+			"templates/a.yaml": `{apiVersion: v1, kind: ConfigMap, metadata: {name: a}, data: {length: 'length {{ len .Values.token }}', value:
+  '{{ print .Values.more (lookup "v1" "ConfigMap" .Release.Namespace "values").data | upper }}'}}`,
 		}}))
 		reader := asAccount("applications, get, " + team + "/*")
 		deployer := asAccount("applications, get, "+team+"/*", "applications, sync, "+team+"/*")
 
 		for _, route := range []string{"/manifests?revision=proposal", "/managed-resources?revision=proposal"} {
-			Expect(deployer.Do(app.route("GET", route), "")).To(MatchRegexp("ENCRYPTED.*BORROWED.*LOOKED-UP"))
+			Expect(deployer.Do(app.route("GET", route), "")).To(MatchRegexp("length 9.*BORROWED.*LOOKED-UP"))
 			shown := reader.Do(app.route("GET", route), "")
 			Expect(strings.ToLower(shown)).NotTo(MatchRegexp("borrowed|looked-up"), route)
-			Expect(shown).NotTo(ContainSubstring("ENCRYPTED"), route)
+			Expect(shown).NotTo(ContainSubstring("length 9"), route)
 			Expect(shown).To(And(ContainSubstring("SOPS file values.yaml"), ContainSubstring("valuesFrom"), ContainSubstring("lookup")), route)
 		}
 		Expect(reader.Do(app.route("GET", "/manifests"), "")).NotTo(ContainSubstring("left out"))
@@ -114,6 +143,26 @@ var _ = Describe("Confidentiality: a tenant", func() {
 		}
 		Expect(tenant.Call(liveObject("Application", theirs), "")).To(BeRefused(http.StatusNotFound))
 		Eventually(tenant.Stream("GET /stream/applicationsets?name=" + set.Name)).Should(Receive(And(ContainSubstring(mine), Not(ContainSubstring(theirs)))))
+	})
+
+	It("does not see the messages of a child or a dependency that it may not get", func() {
+		own, other := newProject(openProject), newProject(openProject)
+		child := planApp(newRepo(files{"confidential.yaml": "kind: ["})).planChild()
+		parent := planApp(newRepo(files{
+			"child.yaml": strings.Replace(childManifest(child, "."), "spec:\n", "spec:\n  project: "+other+"\n", 1),
+			"later.yaml": `{apiVersion: v1, kind: ConfigMap, metadata: {name: later, annotations: {argocd.argoproj.io/sync-wave: "1"}}}`,
+		})).Create(inProject(own))
+		dependent := planApp(newRepo(files{"a.yaml": configMap("a", "1")})).Create(inProject(own), dependingOn(child.Name))
+		tenant, admin := asAccount("applications, get, "+own+"/*"), asAdmin()
+
+		for _, app := range []string{parent.Name, dependent.Name} {
+			path := "GET /applications/" + app
+			Eventually(func() string { return admin.Do(path, "") }).Should(ContainSubstring("confidential.yaml"))
+			Expect(tenant.Do(path, "")).To(ContainSubstring("since you may not get it"))
+			for _, route := range []string{path, path + "/events", path + "/chain", path + "/resource-tree", "GET /applications"} {
+				Expect(tenant.Do(route, "")).NotTo(ContainSubstring("confidential.yaml"), route)
+			}
+		}
 	})
 
 	It("does not get a shared login that is added after it registered a repository", func() {

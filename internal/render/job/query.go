@@ -107,6 +107,8 @@ type Answer struct {
 	Refusal string
 	// Withheld says that the render may use no key, so an OpDataKey gives none.
 	Withheld bool
+	// StandIns says that the values which the key of an OpDataKey opens must be replaced by stand-ins.
+	StandIns bool
 	// Entry is what a path leads to. For an object or key, only its Kind counts: Missing or File.
 	Entry        Entry
 	Entries      []Entry

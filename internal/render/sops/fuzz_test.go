@@ -22,7 +22,7 @@ func FuzzDecrypt(f *testing.F) {
 		return fmt.Sprintf("%s%s,iv:%s,tag:%s,type:str]", marker, encode(sealed[:len(text)]), encode(nonce), encode(sealed[len(text):]))
 	}
 	decryptFile := func(name, text string) ([]byte, []string, error) {
-		return decrypt(name, []byte(text), func(string) ([]byte, error) { return key, nil })
+		return decrypt(name, []byte(text), func(string) (fileKey, error) { return fileKey{data: key}, nil })
 	}
 	const date = "2026-01-02T03:04:05Z"
 	for name, format := range map[string]string{

@@ -56,7 +56,7 @@ func (d *decrypter) Ask(query job.Query) (job.Answer, error) {
 	if err != nil || query.Op != job.OpRead && query.Op != job.OpDownload {
 		return answer, err
 	}
-	plain, secrets, err := decrypt(query.Name, answer.Data, func(envelopes string) ([]byte, error) { return d.dataKey(query.Name, envelopes) })
+	plain, secrets, err := decrypt(query.Name, answer.Data, func(envelopes string) (fileKey, error) { return d.dataKey(query.Name, envelopes) })
 	if err == nil {
 		answer.Data, d.secrets = plain, append(d.secrets, secrets...)
 		return answer, nil
@@ -70,15 +70,15 @@ func (d *decrypter) Ask(query job.Query) (job.Answer, error) {
 	return job.Answer{}, err
 }
 
-func (d *decrypter) dataKey(file, envelopes string) ([]byte, error) {
+func (d *decrypter) dataKey(file, envelopes string) (fileKey, error) {
 	answer, err := d.host.Ask(job.Query{Op: job.OpDataKey, Name: envelopes, Object: job.ObjectReference{Name: redact.URLs(file)}})
 	if answer.Withheld {
-		return nil, errWithheld
+		return fileKey{}, errWithheld
 	}
 	if err == nil && answer.Refusal != "" {
 		err = errors.New(answer.Refusal)
 	}
-	return answer.Data, err
+	return fileKey{data: answer.Data, standIns: answer.StandIns}, err
 }
 
 // checkOutput catches what came by another way than a whole file: from a chart's archive or

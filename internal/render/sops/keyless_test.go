@@ -19,7 +19,7 @@ func TestWithoutAKeyEachEncryptedValueIsAPlaceholder(t *testing.T) {
 		{name: "whole.yaml", plain: secret, want: ""},
 		{name: "part.yaml", plain: secret, flags: []string{"--encrypted-regex=^stringData$"}, want: "apiVersion: v1\nkind: Secret\nstringData:\n    a: \"++++++++\"\n"},
 	} {
-		got, secrets, err := decrypt(c.name, []byte(key.Encrypt(c.name, c.plain, c.flags...)), func(string) ([]byte, error) { return nil, errWithheld })
+		got, secrets, err := decrypt(c.name, []byte(key.Encrypt(c.name, c.plain, c.flags...)), func(string) (fileKey, error) { return fileKey{}, errWithheld })
 		if err != nil || string(got) != c.want || len(secrets) > 0 {
 			t.Errorf("%s: got %q, the secrets %q and the error %v, want %q", c.name, got, secrets, err, c.want)
 		}

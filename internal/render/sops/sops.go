@@ -50,6 +50,13 @@ type recipient struct {
 	Envelope string `yaml:"enc"`
 }
 
+// fileKey opens the values of one file.
+type fileKey struct {
+	data []byte
+	// standIns asks for a stand-in in the place of each value.
+	standIns bool
+}
+
 // file is an encrypted file in one of the formats.
 type file interface {
 	// decrypt passes each value through the opener in order, and returns the plain file.
@@ -72,7 +79,7 @@ func parse(name string, text []byte) (file, metadata, error) {
 
 // decrypt returns a file in the clear, and the values that were encrypted. A file that is not
 // encrypted comes back as it is. dataKey opens one of some envelopes.
-func decrypt(name string, data []byte, dataKey func(envelopes string) ([]byte, error)) (plain []byte, secrets []string, err error) {
+func decrypt(name string, data []byte, dataKey func(envelopes string) (fileKey, error)) (plain []byte, secrets []string, err error) {
 	if text := manifest.UTF8(data); !bytes.Contains(text, []byte(marker)) || !anyMAC.Match(text) {
 		return data, nil, nil
 	}
@@ -88,10 +95,11 @@ func decrypt(name string, data []byte, dataKey func(envelopes string) ([]byte, e
 	if err != nil {
 		return nil, nil, err
 	}
-	values, err := newOpener(key, notes.MACOnlyEncrypted)
+	values, err := newOpener(key.data, notes.MACOnlyEncrypted)
 	if err != nil {
 		return nil, nil, err
 	}
+	values.standIns = key.standIns
 	if plain, err = parsed.decrypt(values); err != nil {
 		return nil, nil, err
 	}
@@ -101,18 +109,18 @@ func decrypt(name string, data []byte, dataKey func(envelopes string) ([]byte, e
 	return plain, values.secrets, nil
 }
 
-func (m metadata) dataKey(open func(string) ([]byte, error)) ([]byte, error) {
+func (m metadata) dataKey(open func(string) (fileKey, error)) (fileKey, error) {
 	recipients := m.Age
 	if len(m.KeyGroups) == 1 {
 		recipients = m.KeyGroups[0].Age
 	}
 	switch {
 	case len(m.KeyGroups) > 1:
-		return nil, errors.New("its key is split among key groups; encrypt it for a single group")
+		return fileKey{}, errors.New("its key is split among key groups; encrypt it for a single group")
 	case len(recipients) == 0:
-		return nil, errors.New("it has no age recipient, and Hawser uses no PGP, KMS or Vault keys; add one with sops updatekeys")
+		return fileKey{}, errors.New("it has no age recipient, and Hawser uses no PGP, KMS or Vault keys; add one with sops updatekeys")
 	case len(recipients) > maxRecipients:
-		return nil, fmt.Errorf("it has more than %d recipients; remove some with sops updatekeys", maxRecipients)
+		return fileKey{}, fmt.Errorf("it has more than %d recipients; remove some with sops updatekeys", maxRecipients)
 	}
 	names, envelopes := make([]string, len(recipients)), make([]string, len(recipients))
 	for i, one := range recipients {
@@ -121,7 +129,7 @@ func (m metadata) dataKey(open func(string) ([]byte, error)) ([]byte, error) {
 	}
 	key, err := open(strings.Join(envelopes, envelopeSeparator))
 	if err != nil {
-		return nil, fmt.Errorf("%w. Its recipients are %s", err, status.List(names, 3, ", "))
+		return fileKey{}, fmt.Errorf("%w. Its recipients are %s", err, status.List(names, 3, ", "))
 	}
 	return key, nil
 }

@@ -62,11 +62,11 @@ func keysWith(entries ...string) *Keys {
 }
 
 func open(keys *Keys, name, content string) (plain string, secrets []string, err error) {
-	data, secrets, err := decrypt(name, []byte(content), func(envelopes string) ([]byte, error) {
+	data, secrets, err := decrypt(name, []byte(content), func(envelopes string) (fileKey, error) {
 		if answer := keys.Open(envelopes); answer.Refusal == "" {
-			return answer.Data, nil
+			return fileKey{data: answer.Data}, nil
 		}
-		return nil, errors.New(keys.Open(envelopes).Refusal)
+		return fileKey{}, errors.New(keys.Open(envelopes).Refusal)
 	})
 	return string(data), secrets, err
 }

@@ -13,6 +13,8 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/hawser-cd/hawser/internal/redact"
 )
 
 const nonceSize = 32
@@ -30,6 +32,8 @@ type opener struct {
 	secrets       []string
 	// keyless gives placeholders, and has no cipher or MAC.
 	keyless bool
+	// standIns gives a stand-in for each value that is not public.
+	standIns bool
 }
 
 func newOpener(key []byte, onlyEncrypted bool) (*opener, error) {
@@ -67,6 +71,9 @@ func (o *opener) value(keys []string, stored any, public bool) (_ any, encrypted
 	}
 	if _, isComment := plain.(comment); !isComment {
 		o.mac.Write([]byte(spell(plain)))
+		if !public && o.standIns {
+			plain = redact.StandIn(plain)
+		}
 		if !public {
 			o.secrets = append(o.secrets, spell(plain))
 		}

@@ -4,12 +4,14 @@ import (
 	"encoding/base64"
 	"fmt"
 	"maps"
+	"reflect"
 	"slices"
 	"strings"
 	"sync"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/hawser-cd/hawser/internal/manifest"
 	"github.com/hawser-cd/hawser/internal/redact"
@@ -20,6 +22,9 @@ type Masker struct {
 	redactor *redact.Redactor
 	// exact holds the values that are masked however short they are, where they make up a whole field.
 	exact map[string]bool
+
+	// fields are masked whole, and only under their own names.
+	fields sets.Set[manifest.Field]
 
 	read, inSecrets []string
 	// known is nil unless live objects may hold secrets of earlier renders.
@@ -34,6 +39,13 @@ func NewMasker(read, inSecrets []string) *Masker {
 		m.exact[value] = value != ""
 	}
 	return m
+}
+
+// AddDerived makes known what templates made of the secrets.
+func (m *Masker) AddDerived(derived manifest.Derived) {
+	m.fields = m.fields.Union(sets.New(derived.Fields...))
+	m.inSecrets = slices.Concat(m.inSecrets, derived.Texts)
+	m.redactor.Add(derived.Texts...)
 }
 
 // SuspectAllBut says that live objects may hold secrets of earlier renders. Each value that came from
@@ -51,7 +63,9 @@ func (m *Masker) For(live *unstructured.Unstructured) *Masker {
 	if len(suspect) == 0 {
 		return m
 	}
-	return NewMasker(slices.Concat(m.read, suspect), m.inSecrets)
+	wider := NewMasker(slices.Concat(m.read, suspect), m.inSecrets)
+	wider.fields = m.fields
+	return wider
 }
 
 // Text masks a message.
@@ -72,6 +86,16 @@ func (m *Masker) Mask(states States, blind bool) States {
 	}
 	w.visit(nil, roots)
 	return masked
+}
+
+// HoldsSecret reports whether Mask hides any value of a live object.
+func (m *Masker) HoldsSecret(live *unstructured.Unstructured) bool {
+	plain, masked := live.DeepCopy(), m.Mask(States{Live: live}, false).Live
+	for _, object := range []*unstructured.Unstructured{plain, masked} {
+		unstructured.RemoveNestedField(object.Object, "metadata", "managedFields")
+		unstructured.RemoveNestedField(object.Object, "metadata", "annotations", corev1.LastAppliedConfigAnnotation)
+	}
+	return !reflect.DeepEqual(plain, masked)
 }
 
 // variants are the live, desired and predicted values at one place. A missing one is nil.
@@ -168,7 +192,7 @@ func (w walk) maskLeaves(path []string, raw variants) variants {
 		len(path) == 3 && path[1] == "annotations" && path[2] == corev1.LastAppliedConfigAnnotation
 	var shown variants
 	for i, value := range raw {
-		if shown[i] = w.maskValue(value); whole && value != nil {
+		if shown[i] = w.maskValue(value); value != nil && (whole || w.isDerived(path, value)) {
 			shown[i] = hidden
 		}
 	}
@@ -180,6 +204,15 @@ func (w walk) maskLeaves(path []string, raw variants) variants {
 		}
 	}
 	return distinguish(raw, shown)
+}
+
+func (m *Masker) isDerived(path []string, value any) bool {
+	for _, name := range slices.Backward(path) {
+		if name != "-" {
+			return len(m.fields) > 0 && m.fields.Has(manifest.Field{Name: name, Value: fmt.Sprint(value)})
+		}
+	}
+	return false
 }
 
 // hidden stands for a whole value. It is valid base64, as the values of a Secret must be.

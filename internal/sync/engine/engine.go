@@ -28,6 +28,7 @@ import (
 type Renderer interface {
 	Manifests(ctx context.Context, recipe *v1alpha1.Recipe) (*manifest.Set, error)
 	ManifestsFor(ctx context.Context, recipe *v1alpha1.Recipe, view manifest.View) (*manifest.Set, error)
+	StandInManifests(ctx context.Context, recipe *v1alpha1.Recipe) (*manifest.Set, error)
 	ResolveFor(ctx context.Context, sync types.UID, operation string, recipe *v1alpha1.Recipe) (*v1alpha1.Recipe, error)
 	CheckReplacement(ctx context.Context, recipe *v1alpha1.Recipe, stored *v1alpha1.Render) error
 	ChangedClusterInputs(ctx context.Context, recipe *v1alpha1.Recipe) []string

@@ -51,7 +51,8 @@ func (s *staged) describeAll(ctx context.Context) (*diff.Comparison, error) {
 		}
 		result.Objects = append(result.Objects, object)
 	}
-	if len(rejected) > 0 {
+	// Whether an immutable Secret is rejected would tell a reader whether a guess is right.
+	if len(rejected) > 0 && !s.c.recipe.WithoutSecrets {
 		result.Blocked = cmp.Or(result.Blocked, "the sync fails at "+status.List(rejected, listed, ", "))
 	}
 	for _, l := range s.c.leftovers {
@@ -63,7 +64,7 @@ func (s *staged) describeAll(ctx context.Context) (*diff.Comparison, error) {
 	if result.Hooks, err = s.describeHooks(decision == plan.SyncAll || !s.automation().on && (writes || s.hooksChanged()), past); err != nil {
 		return nil, err
 	}
-	s.mask(result, past)
+	s.mask(ctx, result, past)
 	return result, nil
 }
 

@@ -5,12 +5,10 @@ import (
 	"context"
 	"slices"
 
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/hawser-cd/hawser/api/v1alpha1"
 	"github.com/hawser-cd/hawser/internal/manifest"
-	"github.com/hawser-cd/hawser/internal/sync/apply"
 	"github.com/hawser-cd/hawser/internal/sync/diff"
 	"github.com/hawser-cd/hawser/internal/sync/inventory"
 )
@@ -22,6 +20,7 @@ type past struct {
 	rendered, deployed digests
 	sets               []*manifest.Set
 	secrets            []string
+	derived            manifest.Derived
 	// lost says that the deployed manifests may have held secrets which can no longer be known.
 	lost bool
 }
@@ -71,6 +70,7 @@ func (s *staged) recall(ctx context.Context) *past {
 			if set, err = s.manifests(ctx, recipe); err != nil {
 				return nil
 			}
+			found.derived = found.derived.Join(Derived(ctx, s.Renderer, recipe, set))
 		}
 		found.sets, found.secrets = append(found.sets, set), append(found.secrets, set.Secrets...)
 		return digestsOf(set, recipe.Destination.Namespace)
@@ -91,34 +91,6 @@ func (s *staged) clusterValuesChanged(ctx context.Context, recipe v1alpha1.Recip
 		return input.Kind != v1alpha1.InputValues && input.Kind != v1alpha1.InputLookup
 	})
 	return len(recipe.Inputs) > 0 && len(s.Renderer.ChangedClusterInputs(ctx, &recipe)) > 0
-}
-
-// mask replaces the states and messages of a comparison with what may be shown.
-func (s *staged) mask(result *diff.Comparison, past *past) {
-	result.Secrets = slices.Concat(s.Set.Secrets, s.Secrets, past.secrets)
-	var inSecrets []string
-	for _, object := range slices.Concat(result.Objects, result.Hooks) {
-		for _, state := range []*unstructured.Unstructured{object.Live, object.Desired} {
-			if state != nil && apply.IsSecret(inventory.KeyOf(object.ObjectReference)) {
-				inSecrets = append(inSecrets, apply.SecretValues(state)...)
-			}
-		}
-	}
-	masker := diff.NewMasker(result.Secrets, inSecrets)
-	if s.status.UsedSecrets || len(result.Secrets) > 0 {
-		masker.SuspectAllBut(append(past.sets, s.Set))
-	}
-	result.Blocked = s.Redactor.Text(masker.Text(result.Blocked))
-	for _, objects := range [][]diff.Object{result.Objects, result.Hooks} {
-		for i := range objects {
-			object := &objects[i]
-			_, deployed := past.deployed[inventory.KeyOf(object.ObjectReference)]
-			// The secrets of another Sync are not known here.
-			handedOver := object.Action == diff.Adopt && object.Live.GetAnnotations()[v1alpha1.OwnerAnnotation] != ""
-			object.Reason = s.Redactor.Text(masker.For(object.Live).Text(object.Reason))
-			object.States = masker.Mask(object.States, past.lost || handedOver || len(result.Secrets) > 0 && !deployed)
-		}
-	}
 }
 
 func (s *staged) isSubject(name types.NamespacedName) bool {

@@ -1,0 +1,87 @@
+package render
+
+import (
+	"context"
+	"encoding/base64"
+	"encoding/json"
+	"errors"
+	"slices"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/hawser-cd/hawser/api/v1alpha1"
+	"github.com/hawser-cd/hawser/internal/manifest"
+	"github.com/hawser-cd/hawser/internal/redact"
+	"github.com/hawser-cd/hawser/internal/render/job"
+)
+
+var errStandInRemote = errors.New("a stand-in changed an address, which is therefore not fetched")
+
+// StandInManifests is Manifests with a stand-in for each value of an encrypted file or a Secret. The
+// result tells which fields depend on those values. It must be neither deployed nor shown.
+func (s *Service) StandInManifests(ctx context.Context, recipe *v1alpha1.Recipe) (*manifest.Set, error) {
+	request, err := s.newRequest(ctx, recipe)
+	if err != nil {
+		return nil, err
+	}
+	request.standIns, request.plan = true, hash(appendFields(nil, "stand-ins", request.identity(recipe)))
+	return s.pinnedManifests(ctx, request)
+}
+
+// isUnknownRemote reports whether a query is for a server's content that the recipe does not name.
+func (s *session) isUnknownRemote(query job.Query) bool {
+	_, known := s.pin(query)
+	return !known && (query.Op == job.OpFetch || query.Op == job.OpDownload)
+}
+
+// withStandIns replaces the values of the Secrets in an answer from the destination.
+func withStandIns(query job.Query, found external, limits manifest.Limits) external {
+	switch {
+	case len(found.secrets) == 0:
+	case query.Op == job.OpValues:
+		found.answer.Data = standInValues(found.answer.Data, limits)
+		found.secrets = [][]byte{found.answer.Data}
+	default:
+		found.answer.Data, found.secrets = standInSecrets(found.answer.Data)
+	}
+	return found
+}
+
+// standInValues keeps the keys of a values file. Any other text is one value.
+func standInValues(data []byte, limits manifest.Limits) []byte {
+	documents, _ := manifest.Documents("", data, limits)
+	if len(documents) == 0 || slices.ContainsFunc(documents, func(document manifest.Document) bool {
+		_, isMap := document.Value.(map[string]any)
+		return !isMap
+	}) {
+		return []byte(redact.StandInText(string(data)))
+	}
+	var changed []byte
+	for _, document := range documents {
+		encoded, _ := json.Marshal(redact.StandIn(document.Value)) // it was decoded into JSON's types
+		changed = slices.Concat(changed, []byte("---\n"), encoded, []byte("\n"))
+	}
+	return changed
+}
+
+// standInSecrets takes a Secret or a list of them as JSON.
+func standInSecrets(encoded []byte) (changed []byte, values [][]byte) {
+	var object map[string]any
+	_ = json.Unmarshal(encoded, &object) // it was encoded from an object
+	secrets, isList := object["items"].([]any)
+	if !isList {
+		secrets = []any{object}
+	}
+	for _, item := range secrets {
+		secret, _ := item.(map[string]any)
+		data, _, _ := unstructured.NestedStringMap(secret, "data")
+		for key, text := range data {
+			value, _ := base64.StdEncoding.DecodeString(text)
+			value = []byte(redact.StandInText(string(value)))
+			data[key], values = base64.StdEncoding.EncodeToString(value), append(values, value)
+		}
+		_ = unstructured.SetNestedStringMap(secret, data, "data") // a field at the top is always set
+	}
+	changed, _ = json.Marshal(object)
+	return changed, values
+}

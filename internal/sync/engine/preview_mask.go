@@ -1,0 +1,111 @@
+package engine
+
+import (
+	"context"
+	"slices"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/hawser-cd/hawser/api/v1alpha1"
+	"github.com/hawser-cd/hawser/internal/manifest"
+	"github.com/hawser-cd/hawser/internal/sync/apply"
+	"github.com/hawser-cd/hawser/internal/sync/diff"
+	"github.com/hawser-cd/hawser/internal/sync/inventory"
+)
+
+// Derived returns what the manifests of a recipe made of their secrets. It costs a render, if they read any.
+func Derived(ctx context.Context, renderer Renderer, recipe *v1alpha1.Recipe, set *manifest.Set) manifest.Derived {
+	if !set.ReadSecrets() {
+		return manifest.Derived{}
+	}
+	standIn, err := renderer.StandInManifests(ctx, recipe)
+	if err != nil {
+		// Any field may then depend on a secret. The error may quote a stand-in, and so is not shown.
+		standIn = &manifest.Set{}
+	}
+	return set.DerivedFrom(standIn)
+}
+
+// mask replaces the states and messages of a comparison with what may be shown.
+func (s *staged) mask(ctx context.Context, result *diff.Comparison, past *past) {
+	if s.c.recipe.WithoutSecrets {
+		s.maskForReader(result, past)
+		return
+	}
+	read := slices.Concat(s.Set.Secrets, s.Secrets, past.secrets)
+	masker := diff.NewMasker(read, slices.Concat(secretValues(result, liveState), secretValues(result, desiredState)))
+	derived := past.derived.Join(Derived(ctx, s.Renderer, s.c.recipe, s.Set))
+	if masker.AddDerived(derived); s.status.UsedSecrets || len(read) > 0 {
+		masker.SuspectAllBut(append(past.sets, s.Set))
+	}
+	result.Secrets = slices.Concat(read, derived.Texts)
+	result.Blocked = s.Redactor.Text(masker.Text(result.Blocked))
+	for _, object := range objectsOf(result) {
+		_, deployed := past.deployed[inventory.KeyOf(object.ObjectReference)]
+		// The secrets of another Sync are not known here.
+		handedOver := object.Action == diff.Adopt && object.Live.GetAnnotations()[v1alpha1.OwnerAnnotation] != ""
+		object.Reason = s.Redactor.Text(masker.For(object.Live).Text(object.Reason))
+		object.States = masker.Mask(object.States, past.lost || handedOver || len(read) > 0 && !deployed)
+	}
+}
+
+// maskForReader is mask for manifests whose author may not deploy them. Such manifests may hold guesses,
+// so no secret is searched for in them, and they are not compared with an object that holds one.
+func (s *staged) maskForReader(result *diff.Comparison, past *past) {
+	ofLive := diff.NewMasker(past.secrets, secretValues(result, liveState))
+	usedSecrets := s.status.UsedSecrets || len(past.secrets) > 0
+	if ofLive.AddDerived(past.derived); usedSecrets {
+		ofLive.SuspectAllBut(past.sets)
+	}
+	ofManifests := diff.NewMasker(s.Set.Secrets, secretValues(result, desiredState))
+	result.Blocked = s.Redactor.Text(ofLive.Text(result.Blocked))
+	for _, object := range objectsOf(result) {
+		key := inventory.KeyOf(object.ObjectReference)
+		// A manifest that was deployed as it is, and with no secret input, holds no guess.
+		w := s.c.byKey[key]
+		isDeployed := !usedSecrets && w != nil && past.deployed[key] == w.manifest.Digest
+		masker := ofManifests
+		switch {
+		case object.Live == nil:
+		case object.Desired == nil || isDeployed:
+			masker = ofLive
+		case apply.IsSecret(key) || ofLive.HoldsSecret(object.Live):
+			leaveUncompared(object)
+		}
+		object.Reason = s.Redactor.Text(masker.For(object.Live).Text(object.Reason))
+		object.States = masker.Mask(object.States, past.lost)
+	}
+}
+
+func leaveUncompared(object *diff.Object) {
+	object.Live, object.Predicted, object.Fields = nil, object.Desired, nil
+	object.Reason = "it holds secret values, so it is not compared with a revision that you may not sync"
+	if len(object.Phases) == 0 {
+		object.Action, object.Cause = diff.Update, diff.Proposed
+	}
+}
+
+// objectsOf returns the objects and the hooks of a comparison, in place.
+func objectsOf(result *diff.Comparison) []*diff.Object {
+	var all []*diff.Object
+	for _, objects := range [][]diff.Object{result.Objects, result.Hooks} {
+		for i := range objects {
+			all = append(all, &objects[i])
+		}
+	}
+	return all
+}
+
+func liveState(object *diff.Object) *unstructured.Unstructured    { return object.Live }
+func desiredState(object *diff.Object) *unstructured.Unstructured { return object.Desired }
+
+// secretValues returns what the Secrets of a comparison hold in one of their states.
+func secretValues(result *diff.Comparison, stateOf func(*diff.Object) *unstructured.Unstructured) []string {
+	var values []string
+	for _, object := range objectsOf(result) {
+		if state := stateOf(object); state != nil && apply.IsSecret(inventory.KeyOf(object.ObjectReference)) {
+			values = append(values, apply.SecretValues(state)...)
+		}
+	}
+	return values
+}
