@@ -15,4 +15,7 @@ const (
 	ConditionLookupRefused = "LookupRefused"
 	// ConditionGeneratedValueWarning says that Secrets disagree on a generated value, or that a request for rotation is invalid.
 	ConditionGeneratedValueWarning = "GeneratedValueWarning"
+	// ConditionGeneratedValueLost names the keys that got a new value because the only copy of the old one was deleted.
+	// It stays until the manifests or the generated values change again.
+	ConditionGeneratedValueLost = "GeneratedValueLost"
 )

@@ -96,7 +96,7 @@ var linkConditions = []struct {
 var warningConditions = []string{
 	v1alpha1.ConditionDeletionHeld, v1alpha1.ConditionRolledBack, v1alpha1.ConditionFieldConflict, v1alpha1.ConditionSyncError,
 	v1alpha1.ConditionSharedResourceWarning, v1alpha1.ConditionRepeatedResourceWarning, v1alpha1.ConditionExcludedResourceWarning,
-	v1alpha1.ConditionLookupRefused, v1alpha1.ConditionGeneratedValueWarning,
+	v1alpha1.ConditionLookupRefused, v1alpha1.ConditionGeneratedValueWarning, v1alpha1.ConditionGeneratedValueLost,
 	v1alpha1.ConditionOrphanedResourceWarning, v1alpha1.ConditionOverridden, v1alpha1.ConditionUnsupported,
 }
 

@@ -35,6 +35,10 @@ type Generation struct {
 	RefusedLookups []string
 	// Conflicts names the pairs of Secret keys that should hold one generated value, and hold two.
 	Conflicts []string
+	// NotLive names the keys of Secrets with a value that no live object holds in its place.
+	NotLive []string
+	// Unmatched names the live keys that seem to hold a generated value which the manifests would overwrite.
+	Unmatched []string
 }
 
 // Join returns the Generation of two sources together.
@@ -50,6 +54,8 @@ func (g Generation) Join(other Generation) Generation {
 		Secrets:        slices.Concat(g.Secrets, other.Secrets),
 		RefusedLookups: slices.Concat(g.RefusedLookups, other.RefusedLookups),
 		Conflicts:      slices.Concat(g.Conflicts, other.Conflicts),
+		NotLive:        slices.Concat(g.NotLive, other.NotLive),
+		Unmatched:      slices.Concat(g.Unmatched, other.Unmatched),
 	}
 }
 
@@ -75,4 +81,13 @@ type View struct {
 	Rotation string
 	// Claimable holds the objects that the Sync owns or may take over.
 	Claimable []v1alpha1.ObjectReference
+	// Secrets holds the Secrets that the Sync has deployed.
+	Secrets []DeployedSecret
+}
+
+// DeployedSecret is a Secret in the inventory of a Sync.
+type DeployedSecret struct {
+	Namespace, Name string
+	// Removed says that the manifests no longer have it.
+	Removed bool
 }

@@ -84,7 +84,7 @@ func (s *Service) ManifestsFor(ctx context.Context, recipe *v1alpha1.Recipe, vie
 	if err != nil {
 		return nil, err
 	}
-	request.pinned, request.view = true, fmt.Sprint(view)
+	request.pinned, request.view = true, hash(fmt.Append(nil, view))
 	s.deployments.setView(recipe, view)
 	identity := "deployed " + request.identity(recipe)
 	set := s.recall(identity, request)
@@ -96,7 +96,10 @@ func (s *Service) ManifestsFor(ctx context.Context, recipe *v1alpha1.Recipe, vie
 		s.remember(identity, request, result)
 		set = result.Set
 	}
-	s.deployments.setManifests(recipe, set)
+	// Such manifests are not deployed, so their new values must not pass for the old ones.
+	if len(set.Generation.Unmatched) == 0 {
+		s.deployments.setManifests(recipe, set)
+	}
 	return set, nil
 }
 
@@ -105,6 +108,9 @@ func readsOwnObject(step cache.Step) bool { return step.Query.Op == job.OpOwnObj
 // readOwn answers an OpOwnObject. The answer is no input of the recipe: it decides no manifest digest.
 func (s *session) readOwn(destination Destination, query job.Query) (external, error) {
 	deployed := s.service.deployments.of(s.recipe)
+	if secrets := deployed.view.Secrets; query.Name == job.OwnSecrets {
+		return external{answer: job.Answer{Own: job.Own{Secrets: secrets}}, input: v1alpha1.ExternalInput{Digest: hash(fmt.Append(nil, secrets))}}, nil
+	}
 	answer := job.Answer{Own: job.Own{Rotation: deployed.view.Rotation}}
 	err := s.findOwn(destination, query, deployed, &answer)
 	declared := query.Name == job.Declared

@@ -5,6 +5,7 @@ import (
 	"crypto/sha256"
 	"fmt"
 	"io/fs"
+	"maps"
 	"os"
 	"path/filepath"
 
@@ -105,6 +106,32 @@ var _ = Describe("A generated password", func() {
 		app.Await(BeSettled())
 		app.expectPassword(password, "one")
 		Expect(app.Object("Job", "migrate").UID()).To(Equal(hook))
+	})
+
+	It("follows a renamed Secret, stops a sync that would overwrite it, and is reported when it is lost", func() {
+		secret := func(name, value string) files {
+			return files{"templates/all.yaml": "{apiVersion: v1, kind: Secret, metadata: {name: " + name + "}, stringData: {key: '" + value + "'}}"}
+		}
+		content := databaseChart(randomPassword)
+		maps.Copy(content, secret("old", "{{ randAlphaNum 40 }}"))
+		app := deployApp(content)
+		password, value := app.secretValue("old", "key")(), app.secretValue("db", "key")
+
+		app.Deploy(secret("db", "{{ randAlphaNum 40 }}"))
+		Expect(value()).To(Equal(password))
+
+		app.Push(secret("db", "db://app:{{ randAlphaNum 50 }}@one"))
+		app.Await(HaveField("Status.Conditions", ContainElement(HaveField("Message", ContainSubstring("cannot be found in key key of Secret "+app.Namespace+"/db")))))
+		Expect(value()).To(Equal(password))
+		app.Object("Secret", "db").Patch("stringData: {key: 'db://app:" + password + "@edited'}")
+		Eventually(value).Should(Equal("db://app:" + password + "@one"))
+		app.Await(BeSettled(), Not(HaveCondition(v1alpha1.ConditionGeneratedValueLost)))
+
+		restartManager(func() { app.Object("Secret", "db").Delete() })
+		Eventually(value).ShouldNot(BeEmpty())
+		app.Await(BeSettled(), HaveCondition(v1alpha1.ConditionGeneratedValueLost, "Secret "+app.Namespace+"/db"))
+		app.Object("Secret", "db").Patch("stringData: {key: 'db://app:" + password + "@one'}")
+		app.Await(BeSettled(), Not(HaveCondition(v1alpha1.ConditionGeneratedValueLost)))
 	})
 
 	It("is not written to the disk cache", func() {

@@ -132,8 +132,8 @@ func slotsOf(rendered string, gaps []gap) (slots []slot, fixed string) {
 
 func (s slot) matches(index int, live, fixed string) []match {
 	if s.atStart && s.atEnd && s.before+s.after == "" {
-		// A field that holds nothing else keeps whatever it has, such as a password that a person chose.
-		return []match{{index, 0, len(live), 0}}
+		start, end := s.alone(live)
+		return []match{{index, start, end, 0}}
 	}
 	var matches []match
 	for start := range len(live) {
@@ -153,6 +153,24 @@ func (s slot) matches(index int, live, fixed string) []match {
 		}
 	}
 	return matches
+}
+
+// alone returns the value of a slot that has no text around it. That is all of the live text, such as
+// a password that a person chose, unless the text is a URL or a file with one word of the slot's shape.
+func (s slot) alone(live string) (start, end int) {
+	if len(live) == s.shape.length || !isStructured(live) {
+		return 0, len(live)
+	}
+	var starts []int
+	for start := range len(live) {
+		if s.looksGenerated(live, start, 0) && classChanges(live[start:start+s.shape.length]) > 0 {
+			starts = append(starts, start)
+		}
+	}
+	if len(starts) != 1 {
+		return 0, len(live)
+	}
+	return starts[0], starts[0] + s.shape.length
 }
 
 // isPartOf reports whether a text is long enough not to occur in the fixed text by accident, and does.

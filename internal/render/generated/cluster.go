@@ -8,6 +8,7 @@ import (
 	utiljson "k8s.io/apimachinery/pkg/util/json"
 
 	"github.com/hawser-cd/hawser/api/v1alpha1"
+	"github.com/hawser-cd/hawser/internal/manifest"
 	"github.com/hawser-cd/hawser/internal/render/job"
 	"github.com/hawser-cd/hawser/internal/status"
 )
@@ -25,6 +26,8 @@ type history interface {
 	isNeeded(r *recovery, rendered *document) bool
 	// pendingRotation returns the request for which new values are generated, or "".
 	pendingRotation() string
+	// formerKeys returns the live keys that a value may have been moved from.
+	formerKeys(rendered []*document) ([]formerKey, error)
 }
 
 // ownObject is what the manager knows of one of the Application's objects.
@@ -108,6 +111,11 @@ func (c *cluster) own(reference job.ObjectReference, declared bool) (ownObject, 
 	}
 	c.answers[query], c.rotation = object, answer.Own.Rotation
 	return object, nil
+}
+
+func (c *cluster) ownSecrets() ([]manifest.DeployedSecret, error) {
+	answer, err := c.host.Ask(job.Query{Op: job.OpOwnObject, Name: job.OwnSecrets})
+	return answer.Own.Secrets, err
 }
 
 func (c *cluster) pendingRotation() string { return c.rotation }

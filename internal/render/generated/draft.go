@@ -56,7 +56,7 @@ func (r *renderer) draft(p probed, past history) (*draft, error) {
 	return d, d.correct(past)
 }
 
-// readAll collects candidates, best first: from live Secrets, other live objects and remembered manifests.
+// readAll collects candidates, best first: from live Secrets, other live objects, remembered manifests and renamed keys.
 func (r *recovery) readAll(past history) error {
 	var remembered []source
 	for _, secrets := range []bool{true, false} {
@@ -76,7 +76,7 @@ func (r *recovery) readAll(past history) error {
 		r.read(live)
 	}
 	r.read(remembered)
-	return nil
+	return r.readMoved(past)
 }
 
 // unusual returns a candidate in use that could mean something in YAML, if there is one.

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"encoding/json"
 	"maps"
+	"slices"
 	"strings"
 	"testing"
 	"text/template"
@@ -21,9 +22,11 @@ type fixture struct {
 	*WithT
 	// live and previous hold objects as JSON, by name.
 	live, previous map[string][]byte
-	rotation       string
-	now            time.Time
-	values         map[string]any
+	// removed names the live Secrets that have left the manifests.
+	removed  []string
+	rotation string
+	now      time.Time
+	values   map[string]any
 }
 
 func newFixture(t *testing.T) *fixture {
@@ -33,7 +36,13 @@ func newFixture(t *testing.T) *fixture {
 func (f *fixture) Ask(query job.Query) (job.Answer, error) {
 	name := query.Object.Name
 	own := job.Own{Reference: v1alpha1.ObjectReference{Name: name}, Rotation: f.rotation}
-	if query.Name != job.Declared {
+	if query.Name == job.OwnSecrets {
+		for _, name := range slices.Sorted(maps.Keys(f.live)) {
+			own.Secrets = append(own.Secrets, manifest.DeployedSecret{Namespace: "shop", Name: name, Removed: slices.Contains(f.removed, name)})
+		}
+		return job.Answer{Own: own}, nil
+	}
+	if query.Name != job.Declared && !slices.Contains(f.removed, name) {
 		return job.Answer{Refusal: "not deployed", Own: own}, nil
 	}
 	own.Previous = f.previous[name]

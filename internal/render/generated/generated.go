@@ -49,6 +49,8 @@ type renderer struct {
 	seed string
 	// secrets must not show in an error.
 	secrets []string
+	// unmatched holds the live keys in which a value was not found.
+	unmatched []unmatched
 }
 
 // Render renders a source. now decides which certificates are renewed.
@@ -63,7 +65,8 @@ func Render(work *job.Job, host job.Host, now time.Time, render Template) (Outpu
 	if len(g.Observed) == 0 {
 		g.ValuesDigest = ""
 	}
-	return output, nil
+	g.Unmatched, err = overwritten(r.unmatched, output)
+	return output, err
 }
 
 func (r *renderer) mask(err error) string {
@@ -144,6 +147,9 @@ func (r *renderer) settle(first probed) (*draft, error) {
 	}
 	d, err := r.draft(first, r.cluster)
 	if err != nil {
+		return nil, err
+	}
+	if r.unmatched, err = d.findUnmatched(r.cluster); err != nil {
 		return nil, err
 	}
 	return d, d.mark(twins, fixed)

@@ -102,6 +102,8 @@ func (l *ownLookups) isReplaced(f field) bool {
 
 func (l *ownLookups) pendingRotation() string { return "" }
 
+func (l *ownLookups) formerKeys([]*document) ([]formerKey, error) { return nil, nil }
+
 func (l *ownLookups) isNeeded(*recovery, *document) bool { return true }
 
 func (l *ownLookups) sources(_ *recovery, object int) ([]source, error) {

@@ -100,6 +100,7 @@ func (d *draft) generation(c *cluster) manifest.Generation {
 			// The values of any other Secret may be lost in a restart, which must not start a sync.
 			if secret.isDeployed() && !secret.isHook() && secret.GetName() == d.documents[i].GetName() && !c.isWithheld(secret) {
 				lasting = append(lasting, results...)
+				g.NotLive = append(g.NotLive, d.notLive(field{i, pointer}, c.work.Namespace)...)
 			}
 		}
 	}
@@ -120,6 +121,16 @@ func (d *draft) originalsIn(f field) []string {
 		}
 	}
 	return results
+}
+
+// notLive describes a key if it has a password or private key that no live object holds.
+func (d *draft) notLive(f field, namespace string) []string {
+	for _, v := range d.probe.readableIn(d.documents[f.object].texts[f.pointer]) {
+		if d.isOriginal(v) && !isCertificateFunction(v.function) && !slices.ContainsFunc(d.candidates[v], func(found candidate) bool { return found.live }) {
+			return []string{d.describe(f, namespace)}
+		}
+	}
+	return nil
 }
 
 func (d *draft) summarize(v *value, g *manifest.Generation, namespace string) {

@@ -1,6 +1,9 @@
 package job
 
-import "github.com/hawser-cd/hawser/api/v1alpha1"
+import (
+	"github.com/hawser-cd/hawser/api/v1alpha1"
+	"github.com/hawser-cd/hawser/internal/manifest"
+)
 
 // Host answers a tool's queries. It is a tool's only way to the outside, so its record of them
 // is the whole of what a render depends on. An error from Ask ends the render.
@@ -44,8 +47,13 @@ const (
 	OpOwnObject
 )
 
-// Declared is the Name of an OpOwnObject for an object that the chart deploys.
-const Declared = "declared"
+// The Names of an OpOwnObject.
+const (
+	// Declared is for an object that the chart deploys.
+	Declared = "declared"
+	// OwnSecrets asks for Own.Secrets, and for no object.
+	OwnSecrets = "secrets"
+)
 
 // Own is what the manager knows of one of the Application's objects.
 type Own struct {
@@ -55,6 +63,8 @@ type Own struct {
 	Previous []byte
 	// Rotation is the time of a pending request for new generated values, or "".
 	Rotation string
+	// Secrets names the Secrets that the Application has deployed.
+	Secrets []manifest.DeployedSecret
 }
 
 // Query is a question from a tool.

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"time"
@@ -8,6 +9,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/hawser-cd/hawser/api/v1alpha1"
+	"github.com/hawser-cd/hawser/internal/fault"
 	"github.com/hawser-cd/hawser/internal/manifest"
 	"github.com/hawser-cd/hawser/internal/status"
 	"github.com/hawser-cd/hawser/internal/sync/inventory"
@@ -36,7 +38,29 @@ func (p *pass) withLiveValues(ctx context.Context, recipe *v1alpha1.Recipe, set 
 	if err := p.lookAtAll(ctx, slots); err != nil {
 		return nil, comparisonFailure(err)
 	}
-	return p.Renderer.ManifestsFor(ctx, recipe, p.viewOf(ctx, slots))
+	view := p.viewOf(ctx, slots)
+	view.Secrets = deployedSecrets(p.inventory, set, recipe.Destination.Namespace)
+	set, err := p.Renderer.ManifestsFor(ctx, recipe, view)
+	if err == nil && len(set.Generation.Unmatched) > 0 {
+		return nil, fault.Stall(v1alpha1.ReasonComparisonFailed, "the chart has changed the text around a generated value, which cannot be found in %s. "+
+			"A sync would replace the value, so none starts. Edit the key in the cluster so that it has the chart's new text with the old value, "+
+			"or run hawser app rotate to replace all generated values", status.List(set.Generation.Unmatched, listed, ", "))
+	}
+	return set, err
+}
+
+// deployedSecrets returns the Secrets of an inventory that have been applied, in a fixed order.
+func deployedSecrets(entries inventory.Inventory, set *manifest.Set, namespace string) []manifest.DeployedSecret {
+	var secrets []manifest.DeployedSecret
+	for key, entry := range entries {
+		if key.Group == "" && key.Kind == "Secret" && entry.UID != "" {
+			secrets = append(secrets, manifest.DeployedSecret{Namespace: key.Namespace, Name: key.Name, Removed: set.Find(key.Reference(entry.Version), namespace) == nil})
+		}
+	}
+	slices.SortFunc(secrets, func(a, b manifest.DeployedSecret) int {
+		return cmp.Or(cmp.Compare(a.Namespace, b.Namespace), cmp.Compare(a.Name, b.Name))
+	})
+	return secrets
 }
 
 func (p *pass) viewOf(ctx context.Context, slots []*slot) manifest.View {
@@ -119,6 +143,13 @@ func (p *pass) noteGenerated(set *manifest.Set, rendered time.Time) {
 	}
 	if !generation.RenewAt.IsZero() {
 		p.again(min(max(time.Until(generation.RenewAt), time.Second), time.Hour))
+	}
+
+	if plan.LostValues(p.status, set) {
+		status.Flag(p.sync, v1alpha1.ConditionGeneratedValueLost, "GeneratedValue", "the cluster lost the generated value in "+status.List(generation.NotLive, listed, ", ")+
+			", so a new one takes its place. Put the old value back from a backup, or give the new one to whatever expects the old")
+	} else if last == nil || last.ManifestDigest != set.Digest || plan.Regenerated(last, generation) {
+		status.Clear(p.sync, v1alpha1.ConditionGeneratedValueLost)
 	}
 
 	var warnings []string

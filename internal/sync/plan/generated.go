@@ -21,6 +21,13 @@ func Regenerated(last *v1alpha1.SyncAttempt, generation manifest.Generation) boo
 	}
 }
 
+// LostValues reports whether manifests that were deployed have new generated values because the cluster lost the old ones.
+func LostValues(status *v1alpha1.SyncStatus, set *manifest.Set) bool {
+	last, generation := status.LastAttempt, set.Generation
+	return len(generation.NotLive) > 0 && generation.Rotation == "" && status.DeployedDigest == set.Digest &&
+		last != nil && last.ManifestDigest == set.Digest && Regenerated(last, generation)
+}
+
 // RenewsVolatile reports whether a sync of some manifests writes their volatile fields anew.
 func RenewsVolatile(status *v1alpha1.SyncStatus, set *manifest.Set) bool {
 	last := status.LastAttempt

@@ -61,3 +61,23 @@ func TestPendingRotation(t *testing.T) {
 		}
 	}
 }
+
+func TestLostValues(t *testing.T) {
+	notLive := []string{"key password of Secret shop/db"}
+	for name, c := range map[string]struct {
+		deployed   string
+		generation manifest.Generation
+		want       bool
+	}{
+		"a new value for a deleted Secret": {"v1", manifest.Generation{ValuesDigest: "b", NotLive: notLive}, true},
+		"a value restored from memory":     {"v1", manifest.Generation{ValuesDigest: "a", NotLive: notLive}, false},
+		"a value that a person edited":     {"v1", manifest.Generation{ValuesDigest: "b"}, false},
+		"a rotation":                       {"v1", manifest.Generation{ValuesDigest: "b", NotLive: notLive, Rotation: "noon"}, false},
+		"a restart during an install":      {"", manifest.Generation{ValuesDigest: "b", NotLive: notLive}, false},
+	} {
+		status := &v1alpha1.SyncStatus{DeployedDigest: c.deployed, LastAttempt: &v1alpha1.SyncAttempt{ManifestDigest: "v1", GeneratedDigest: "a"}}
+		if got := LostValues(status, &manifest.Set{Digest: "v1", Generation: c.generation}); got != c.want {
+			t.Errorf("%s: got %v", name, got)
+		}
+	}
+}
