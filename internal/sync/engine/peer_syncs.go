@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"time"
@@ -126,6 +127,10 @@ func (s *peerSearch) describe(other sibling) (peer foundPeer, failing bool) {
 		return peer, false
 	}
 	for i, source := range other.sources {
+		// The files of one of our own branches are at hand, even if the peer may not or cannot fetch them.
+		if chain.IsFailing(source) && source.Spec.Chart == "" {
+			source = cmp.Or(s.ownSourceOf(v1alpha1.PendingSource{URL: source.Spec.URL, Revision: source.Spec.Revision}), source)
+		}
 		if chain.IsUnreachable(source, other.render.Status.Recipe != nil) {
 			peer.State = ownership.Unreachable
 		}
