@@ -46,7 +46,7 @@ func restart(ctx context.Context, stopped ctrl.Manager) error {
 		return err == nil, nil
 	})
 	if ctx.Err() != nil {
-		return nil
+		return nil //nolint:nilerr // The manager was told to stop, which is no failure.
 	}
 	program, err := os.Executable()
 	if err == nil {

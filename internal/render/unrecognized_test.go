@@ -53,7 +53,7 @@ func TestObjectsLeaveTheManifestsOnlyOnPurpose(t *testing.T) {
 		"the kustomization is a copy": {plain.with(tree{"kustomization.yaml": "resources: [db.yaml]"}), plain.with(tree{"kustomization.yaml.bak": "resources: [db.yaml]"}), "kustomization.yaml.bak"},
 		"a partial kustomization":     {plain, plain.with(tree{"kustomization.yaml": "resources: [db.yaml]"}), "from Directory to Kustomize"},
 		"Chart.yaml is gone":          {charted, charted.without("Chart.yaml"), "from Helm to Directory; check Chart.yaml"},
-		"templates is misspelt":       {charted, charted.renamed("templates/web.yaml", "tempaltes/web.yaml"), "tempaltes/web.yaml is not rendered"},
+		"templates is misspelt":       {charted, charted.renamed("templates/web.yaml", "tmplates/web.yaml"), "tmplates/web.yaml is not rendered"},
 		"a template is a partial":     {charted, charted.renamed("templates/web.yaml", "templates/_web.yaml"), "templates/_web.yaml is not rendered"},
 		"a template is emptied":       {charted, charted.with(tree{"templates/web.yaml": ""}), "templates/web.yaml is empty"},
 		"moved to a new subfolder":    {plain, plain.renamed("web.yaml", "apps/web/all.yaml"), "apps/web/all.yaml is in a subfolder"},

@@ -150,9 +150,9 @@ var _ = Describe("An object that moves", func() {
 		parent.Await(HaveSync(v1alpha1.OutOfSync))
 
 		from.Push(files{"to/web.yaml": web}, "from/web.yaml")
-		from.Await(beHeldFor(set.object.key.String()))
+		from.Await(beHeldFor(set.key.String()))
 		parent.StartSync(v1alpha1.SyncOperation{})
-		from.Await(beHeldFor("ApplicationSet " + set.object.key.String()))
+		from.Await(beHeldFor("ApplicationSet " + set.key.String()))
 
 		parent.Await(BeAt(from.Push(manifest("default"))))
 		parent.StartSync(v1alpha1.SyncOperation{})

@@ -88,7 +88,7 @@ func handleRefreshes(ctx context.Context) error {
 		return false, err
 	})
 	if ctx.Err() != nil {
-		return nil
+		return nil //nolint:nilerr // The suite is over.
 	}
 	return err
 }

@@ -52,7 +52,8 @@ func TestACertificateStaysUntilItIsOutdated(t *testing.T) {
 			f.now = first.Generation.RenewAt.Add(time.Minute)
 			f.Expect(f.deploy(chart).Generation).To(And(HaveField("Renewing", true), Not(HaveField("ValuesDigest", first.Generation.ValuesDigest))))
 			f.Expect(f.expectChain()).NotTo(Equal(certificate))
-			f.Expect(f.get("webhook", "bundle") == bundle).To(Equal(c.keepsCA))
+			keptCA := f.get("webhook", "bundle") == bundle
+			f.Expect(keptCA).To(Equal(c.keepsCA))
 
 			f.now, f.values["host"] = time.Now(), "two"
 			f.deploy(chart)

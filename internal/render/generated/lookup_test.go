@@ -35,7 +35,8 @@ func TestOnlyALookupThatCannotLoopStartsASync(t *testing.T) {
 		first, second, third := f.deploy(chart), f.deploy(chart), f.deploy(chart)
 		f.Expect(f.get("b", "count")).To(BeElementOf("6", "3"))
 		f.Expect(third.Digests).To(Equal(first.Digests))
-		f.Expect(second.Generation.ValuesDigest != first.Generation.ValuesDigest).To(Equal(starts))
+		changed := second.Generation.ValuesDigest != first.Generation.ValuesDigest
+		f.Expect(changed).To(Equal(starts))
 		f.Expect(third.Generation.ValuesDigest).To(Equal(second.Generation.ValuesDigest))
 	}
 }

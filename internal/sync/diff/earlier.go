@@ -117,7 +117,7 @@ func appliedFields(live *unstructured.Unstructured) fieldPaths {
 	paths := fieldPaths{}
 	for _, entry := range live.GetManagedFields() {
 		var fields map[string]any
-		if entry.Manager == v1alpha1.FieldManager && entry.FieldsV1 != nil && json.Unmarshal(entry.FieldsV1.Raw, &fields) == nil {
+		if entry.Manager == v1alpha1.FieldManager && entry.FieldsV1 != nil && json.Unmarshal(entry.FieldsV1.GetRawBytes(), &fields) == nil {
 			paths.add("", fields)
 		}
 	}

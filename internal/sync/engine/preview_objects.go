@@ -20,13 +20,7 @@ import (
 
 // describeAll turns the comparison into what may be shown.
 func (s *staged) describeAll(ctx context.Context) (*diff.Comparison, error) {
-	result := &diff.Comparison{Cluster: s.cluster.Name, Local: s.cluster.IsLocal(), Revisions: s.c.recipe.Revisions(), Start: diff.Automatic, Warnings: s.c.repeated}
-	if len(s.c.excluded) > 0 {
-		result.Warnings = append(result.Warnings, excludedMessage(s.c.excluded))
-	}
-	if last := s.status.LastAttempt; s.c.cascade && s.c.prune && last != nil && last.DeleteHooks {
-		result.Warnings = append(result.Warnings, "its delete hooks run too, and are not listed")
-	}
+	result := &diff.Comparison{Cluster: s.cluster.Name, Local: s.cluster.IsLocal(), Revisions: s.c.recipe.Revisions(), Start: diff.Automatic, Warnings: s.warnings()}
 	s.current = s.c
 	decision := plan.Decide(s.situation(s.target(s.c)))
 	if !s.c.cascade && decision != plan.SyncAll && decision != plan.Repair {
@@ -66,6 +60,17 @@ func (s *staged) describeAll(ctx context.Context) (*diff.Comparison, error) {
 	}
 	s.mask(ctx, result, past)
 	return result, nil
+}
+
+func (s *staged) warnings() []string {
+	warnings := s.c.repeated
+	if len(s.c.excluded) > 0 {
+		warnings = append(warnings, excludedMessage(s.c.excluded))
+	}
+	if last := s.status.LastAttempt; s.c.cascade && s.c.prune && last != nil && last.DeleteHooks {
+		warnings = append(warnings, "its delete hooks run too, and are not listed")
+	}
+	return warnings
 }
 
 func (s *staged) hooksChanged() bool {
