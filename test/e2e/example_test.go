@@ -29,6 +29,7 @@ func useCluster(own *harness.Cluster, running *harness.Manager) {
 	formerCluster, formerManager := cluster, manager
 	DeferCleanup(func() { cluster, manager = formerCluster, formerManager })
 	cluster, manager = own, running
+	awaitDefaultProject()
 	observe()
 }
 

@@ -52,9 +52,14 @@ var _ = SynchronizedBeforeSuite(func() {
 	git = must(gitserver.New(GinkgoT().TempDir()))
 	DeferCleanup(git.Stop)
 	manager = must(cluster.StartManager(ctx, harness.ManagerOptions{}))
-	// The API server holds back the first creates of a new CRD for 2 s, so a ready manager may still lack its default project.
-	Eventually(objectOf("AppProject", harness.Namespace, "default").Exists).Should(BeTrue())
+	awaitDefaultProject()
 })
+
+// The API server holds back the first creates of a new CRD for 2 s, so a ready manager may still lack its default project.
+func awaitDefaultProject() {
+	GinkgoHelper()
+	Eventually(objectOf("AppProject", harness.Namespace, "default").Exists).Should(BeTrue())
+}
 
 var _ = BeforeEach(observe)
 

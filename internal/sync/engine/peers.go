@@ -117,7 +117,8 @@ func (p *pass) markMoved(c *comparison, candidates []*leftover, peers []ownershi
 		entry := p.inventory[l.key]
 		question := ownership.Question{
 			Asker: p.key, Server: p.cluster.Server, Object: l.key, Namespace: c.namespace,
-			LastSynced: time.Unix(cmp.Or(entry.Removal.LastSynced, p.removalBy(nil).LastSynced), 0),
+			ConfiguresHawser: p.cluster.IsLocal() && l.key.Namespace == p.Settings.Namespace,
+			LastSynced:       time.Unix(cmp.Or(entry.Removal.LastSynced, p.removalBy(nil).LastSynced), 0),
 		}
 		if held := p.status.HeldDeletions; held != nil && entry.Hold == v1alpha1.HoldBrokenRender {
 			question.HeldBy = held.BrokenRenders

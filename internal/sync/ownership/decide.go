@@ -20,6 +20,8 @@ type Question struct {
 	Object inventory.Key
 	// Namespace is the asker's destination.
 	Namespace string
+	// ConfiguresHawser says that the object is in the manager's namespace, as projects and credentials are.
+	ConfiguresHawser bool
 	// LastSynced is when the asker last synced manifests that held the object.
 	LastSynced time.Time
 	// HeldBy names the peers for which the deletion is held already.
@@ -111,7 +113,8 @@ func (p *Peer) mayWant(q *Question) bool {
 		return false
 	}
 	// With no sign of a move, a tenant's failure must not hold the prunes of all who share its repository.
-	if !near && p.Refuses != nil && p.Refuses(q.Object) {
+	// Nor may a failure hold the prune that would end it, such as that of a duplicate cluster Secret.
+	if !near && (q.ConfiguresHawser || p.Refuses != nil && p.Refuses(q.Object)) {
 		return false
 	}
 	if p.State == Broken {

@@ -126,6 +126,16 @@ func TestPeers(t *testing.T) {
 	}
 }
 
+func TestAFailureDoesNotHoldThePruneOfASettingWithoutEvidence(t *testing.T) {
+	secret := inventory.Key{Kind: "Secret", Namespace: "home", Name: "cluster-west"}
+	question := Question{Asker: asker, Server: server, Object: secret, ConfiguresHawser: true}
+	peers := []Peer{
+		{Name: "fails", SameBranch: true, BrokenSince: time.Now()},
+		{Name: "declares", SameBranch: true, Files: filesOf(false, "{kind: Secret, metadata: {name: cluster-west, namespace: home}}")},
+	}
+	NewWithT(t).Expect(Decide(question, NewIndex(), peers).MaybeWantedBy).To(ConsistOf("declares"))
+}
+
 func TestAnObjectIsWantedWhileAnyClaimHoldsIt(t *testing.T) {
 	const syncs, objects = 3, 6
 	keyOf := func(i int) inventory.Key {
