@@ -67,6 +67,9 @@ var _ = Describe("The Data hold", func() {
 		app.Push(nil, "home.yaml")
 		app.Await(HaveCondition(v1alpha1.ConditionDeletionHeld, "1 deletion", "Deployment "+home+"/theirs"))
 
+		// A reconcile that is still running could list the Job before the approval, which would then cover it.
+		Eventually(objectOf("Deployment", home, "ours").Exists).Should(BeFalse())
+		awaitRest()
 		create(home, hookJob("late", "job:1"))
 		app.approveDeletions()
 		app.Await(HaveCondition(v1alpha1.ConditionDeletionHeld, "Job "+home+"/late"))
