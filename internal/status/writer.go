@@ -167,8 +167,11 @@ func (w *Writer) rebase(ctx context.Context, before, object Object) Object {
 	if err := w.live.Get(ctx, client.ObjectKeyFromObject(object), current); err != nil {
 		return nil
 	}
-	moved := current.GetAnnotations()[v1alpha1.ShardTermAnnotation] != object.GetAnnotations()[v1alpha1.ShardTermAnnotation]
-	if moved || current.GetUID() != object.GetUID() || !sameWhenStored(statusOf(before), statusOf(current)) {
+	changed := func(annotation string) bool {
+		return current.GetAnnotations()[annotation] != object.GetAnnotations()[annotation]
+	}
+	// A list of held deletions that is saved after an approval must not pass for the one that was approved.
+	if changed(v1alpha1.ShardTermAnnotation) || changed(v1alpha1.DeletionApprovedAnnotation) || current.GetUID() != object.GetUID() || !sameWhenStored(statusOf(before), statusOf(current)) {
 		return nil
 	}
 	statusOf(current).Set(statusOf(object.DeepCopyObject().(Object)))

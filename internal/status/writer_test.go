@@ -15,8 +15,9 @@ import (
 // holder has one object at a resourceVersion, or with none is empty.
 type holder struct {
 	client.Client
-	version  string
-	patchErr error
+	version     string
+	patchErr    error
+	annotations map[string]string
 }
 
 var errMissing = apierrors.NewNotFound(schema.GroupResource{}, "shop")
@@ -26,6 +27,7 @@ func (h *holder) Get(_ context.Context, _ client.ObjectKey, object client.Object
 		return errMissing
 	}
 	object.SetUID("first")
+	object.SetAnnotations(h.annotations)
 	object.SetResourceVersion(h.version)
 	return nil
 }
@@ -59,6 +61,18 @@ func TestAStaleCacheNeverBringsBackAnObjectThatIsGone(t *testing.T) {
 		}
 		for range writer.written.Range {
 			t.Errorf("%s: the write is still kept, though the cache has caught up", name)
+		}
+	}
+}
+
+func TestAStatusIsNotSavedOverAnApprovalThatItDidNotSee(t *testing.T) {
+	for annotation, saved := range map[string]bool{"example.com/note": true, v1alpha1.DeletionApprovedAnnotation: false} {
+		writer := &Writer{live: &holder{version: "10", annotations: map[string]string{annotation: "2026-01-01T12:00:00Z"}}}
+		before := &v1alpha1.Sync{ObjectMeta: metav1.ObjectMeta{Name: "shop", UID: "first", ResourceVersion: "9"}}
+		after := before.DeepCopy()
+		after.Status.HeldDeletions = &v1alpha1.HeldDeletions{Count: 2}
+		if got := writer.rebase(t.Context(), before, after) != nil; got != saved {
+			t.Errorf("after a change of %s: saved is %v", annotation, got)
 		}
 	}
 }
