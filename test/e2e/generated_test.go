@@ -136,7 +136,7 @@ var _ = Describe("A generated password", func() {
 
 	It("is not written to the disk cache", func() {
 		password := deployApp(databaseChart(randomPassword)).secretValue("db", "password")()
-		Expect(filepath.WalkDir(manager.StoragePath, func(path string, _ fs.DirEntry, err error) error {
+		Expect(filepath.WalkDir(manager.StoragePath, func(path string, _ fs.DirEntry, _ error) error {
 			if content, _ := os.ReadFile(path); bytes.Contains(content, []byte(password)) {
 				return fmt.Errorf("%s holds the password", path)
 			}
