@@ -113,12 +113,13 @@ func (p *pass) rollsBack() bool {
 
 func (p *pass) markMoved(c *comparison, candidates []*leftover, peers []ownership.Peer) []string {
 	holders := sets.New[string]()
+	_, lastSynced := p.lastDeployment()
 	for _, l := range candidates {
 		entry := p.inventory[l.key]
 		question := ownership.Question{
 			Asker: p.key, Server: p.cluster.Server, Object: l.key, Namespace: c.namespace,
 			ConfiguresHawser: p.cluster.IsLocal() && l.key.Namespace == p.Settings.Namespace,
-			LastSynced:       time.Unix(cmp.Or(entry.Removal.LastSynced, p.removalBy(nil).LastSynced), 0),
+			LastSynced:       time.Unix(cmp.Or(entry.Removal.LastSynced, lastSynced), 0),
 		}
 		if held := p.status.HeldDeletions; held != nil && entry.Hold == v1alpha1.HoldBrokenRender {
 			question.HeldBy = held.BrokenRenders

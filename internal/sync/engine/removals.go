@@ -86,15 +86,19 @@ func (p *pass) countsWorkloads() bool {
 
 // removalBy describes the removal of an object by a recipe that is not deployed yet.
 func (p *pass) removalBy(recipe *v1alpha1.Recipe) inventory.Removal {
-	// A Sync in a preview may have no creation time, and zero means that nothing is recorded.
-	removal := inventory.Removal{LastSynced: max(1, p.sync.CreationTimestamp.Unix())}
-	var deployed *v1alpha1.Recipe
+	deployed, at := p.lastDeployment()
+	return inventory.Removal{LastSynced: at, Revisions: strings.Join(changedRevisions(deployed, recipe), ",")}
+}
+
+// lastDeployment returns the recipe of the last whole sync, and its start in Unix seconds. With no
+// history, it returns nil and the time at which the Sync was created.
+func (p *pass) lastDeployment() (recipe *v1alpha1.Recipe, at int64) {
 	if history := p.status.History; len(history) > 0 {
 		last := &history[len(history)-1]
-		deployed, removal.LastSynced = &last.Recipe, cmp.Or(last.DeployStartedAt, &last.DeployedAt).Unix()
+		return &last.Recipe, cmp.Or(last.DeployStartedAt, &last.DeployedAt).Unix()
 	}
-	removal.Revisions = strings.Join(changedRevisions(deployed, recipe), ",")
-	return removal
+	// A Sync in a preview may have no creation time, and zero means that nothing is recorded.
+	return nil, max(1, p.sync.CreationTimestamp.Unix())
 }
 
 // changedRevisions returns the revisions that a recipe has and the deployed one lacks. If only its
